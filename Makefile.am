@@ -1,0 +1,21 @@
+# One makefile for the whole tree; each folder lists its files in Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include $(GLIB_CFLAGS) \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"'
+AM_CFLAGS = -std=c11 $(WARNINGS)
+
+sbin_PROGRAMS =
+bin_PROGRAMS =
+check_PROGRAMS =
+noinst_LIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = LICENSE
+
+include complib/Makefile.inc
+include vendor/Makefile.inc
+include opensm/Makefile.inc
+include tests/Makefile.inc

@@ -1,0 +1,14 @@
+noinst_LTLIBRARIES += complib/libcomplib.la
+complib_libcomplib_la_LIBADD = $(GLIB_LIBS)
+complib_libcomplib_la_SOURCES = \
+	include/iba/layouts.h include/iba/mad.h include/iba/notice.h \
+	include/iba/smp.h \
+	complib/bitset.h \
+	complib/clock.c complib/clock.h \
+	complib/error.c complib/error.h \
+	complib/job.c complib/job.h \
+	complib/log.c complib/log.h \
+	complib/notes.c complib/notes.h \
+	complib/rate.c complib/rate.h \
+	complib/text.c complib/text.h \
+	complib/wire.c complib/wire.h

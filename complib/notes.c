@@ -1,0 +1,49 @@
+#include "complib/notes.h"
+
+#include "complib/text.h"
+
+void osm_notes_clear(struct osm_notes *notes)
+{
+	for (unsigned i = 0; i < notes->count; i++)
+		g_free(notes->at[i].text);
+	g_free(notes->at);
+	*notes = (struct osm_notes){ 0 };
+}
+
+void osm_note(struct osm_notes *notes, enum osm_level level, const char *event,
+	      const char *format, ...)
+{
+	bool full = (notes->count & (notes->count - 1)) == 0;
+	va_list args;
+
+	if (full)
+		notes->at = g_renew(struct osm_note, notes->at,
+				    MAX(2 * notes->count, 1));
+	va_start(args, format);
+	notes->at[notes->count++] =
+		(struct osm_note){ level, event,
+				   g_strdup_vprintf(format, args) };
+	va_end(args);
+	notes->errors += level == OSM_LOG_ERROR;
+}
+
+const char *osm_level_name(enum osm_level level)
+{
+	static const char *const names[] = { "error", "warning", "info",
+					     "verbose", "debug" };
+
+	return names[level];
+}
+
+char *osm_notes_text(const struct osm_notes *notes)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned i = 0; i < notes->count; i++) {
+		g_string_append_printf(
+			text, "%s: ", osm_level_name(notes->at[i].level));
+		osm_text_escape(text, notes->at[i].text, "");
+		g_string_append_c(text, '\n');
+	}
+	return g_string_free(text, FALSE);
+}

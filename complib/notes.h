@@ -1,0 +1,45 @@
+/*
+ * What a function that does no I/O has to say: parsers and planners collect
+ * notes, and their caller decides where they go.
+ */
+#ifndef COMPLIB_NOTES_H
+#define COMPLIB_NOTES_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum osm_level {
+	OSM_LOG_ERROR,
+	OSM_LOG_WARNING,
+	OSM_LOG_INFO,
+	OSM_LOG_VERBOSE,
+	OSM_LOG_DEBUG,
+};
+
+struct osm_note {
+	enum osm_level level;
+	const char
+		*event; /* A literal such as "link.down"; scripts match it. */
+	char *text;	/* One line. */
+};
+
+typedef struct osm_notes {
+	struct osm_note *at;
+	unsigned count;
+	unsigned errors;
+} osm_notes;
+
+/* Zeroed notes are empty: g_auto(osm_notes) notes = { 0 }; */
+void osm_notes_clear(struct osm_notes *notes);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(osm_notes, osm_notes_clear)
+
+G_GNUC_PRINTF(4, 5)
+void osm_note(struct osm_notes *notes, enum osm_level level, const char *event,
+	      const char *format, ...);
+
+const char *osm_level_name(enum osm_level level);
+
+/* A line "level: text" for each note, escaped. The caller frees it. */
+char *osm_notes_text(const struct osm_notes *notes);
+
+#endif

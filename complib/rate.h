@@ -1,0 +1,23 @@
+/* Link widths and speeds, from PortInfo's bits to real units. */
+#ifndef COMPLIB_RATE_H
+#define COMPLIB_RATE_H
+
+#include <stdint.h>
+
+struct ib_speed {
+	const char *name;
+	uint8_t bit, ext_bit; /* In speed_active and speed_ext_active. */
+	unsigned lane_mbps;   /* Nominal, as in the SA's rates. */
+};
+
+/* Slowest first; the last has no name. */
+extern const struct ib_speed ib_speeds[];
+
+/* The fastest speed among these bits, or SDR if there is none. */
+const struct ib_speed *ib_best_speed(unsigned bits, unsigned ext_bits);
+/* The lanes of the widest width among these bits, or 1 if there is none. */
+unsigned ib_most_lanes(unsigned width_bits);
+/* 0 if no link has that many lanes. */
+uint8_t ib_width_bit(unsigned lanes);
+
+#endif

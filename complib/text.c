@@ -1,0 +1,87 @@
+#include "complib/text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "complib/error.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Stops past the limit, so that a device or an endless pipe is refused. */
+static int read_up_to(const char *path, size_t limit, GString *text)
+{
+	FILE *file = fopen(path, "re");
+	char chunk[16384];
+	int failure;
+
+	if (!file)
+		return errno;
+	while (text->len <= limit && !feof(file) && !ferror(file))
+		g_string_append_len(
+			text, chunk,
+			(gssize)fread(chunk, 1, sizeof(chunk), file));
+	failure = ferror(file) ? errno : 0;
+	(void)fclose(file);
+	return failure;
+}
+
+static void unify_line_ends(char *text)
+{
+	const char *in = text;
+
+	if (g_str_has_prefix(in, BYTE_ORDER_MARK))
+		in += strlen(BYTE_ORDER_MARK);
+	for (; *in; in++)
+		if (*in != '\r')
+			*text++ = *in;
+		else if (in[1] != '\n')
+			*text++ = '\n';
+	*text = '\0';
+}
+
+char *osm_text_read(const char *path, unsigned limit_mib, GError **error)
+{
+	size_t limit = (size_t)limit_mib << 20;
+	g_autoptr(GString) text = g_string_new(NULL);
+	int failure = read_up_to(path, limit, text);
+
+	if (failure) {
+		osm_fail(error, failure, "%s: %s", path, g_strerror(failure));
+	} else if (text->len > limit) {
+		osm_fail(error, EFBIG, "%s: larger than the limit of %u MiB",
+			 path, limit_mib);
+	} else if (strlen(text->str) != text->len) {
+		osm_fail(error, EILSEQ,
+			 "%s: holds NUL bytes, so it is damaged or UTF-16; "
+			 "save it as UTF-8",
+			 path);
+	} else {
+		unify_line_ends(text->str);
+		return g_string_free(g_steal_pointer(&text), FALSE);
+	}
+	return NULL;
+}
+
+static bool printable(gunichar c)
+{
+	GUnicodeType type = g_unichar_type(c);
+
+	return g_unichar_isprint(c) && type != G_UNICODE_LINE_SEPARATOR &&
+	       type != G_UNICODE_PARAGRAPH_SEPARATOR;
+}
+
+void osm_text_escape(GString *out, const char *text, const char *also)
+{
+	while (*text) {
+		gunichar c = g_utf8_get_char_validated(text, -1);
+
+		if (g_unichar_validate(c) && printable(c) &&
+		    !strchr(also, *text)) {
+			g_string_append_unichar(out, c);
+			text = g_utf8_next_char(text);
+		} else {
+			g_string_append_printf(out, "\\x%02x", (guchar)*text++);
+		}
+	}
+}

@@ -1,0 +1,21 @@
+/* Text that comes from people and devices. */
+#ifndef COMPLIB_TEXT_H
+#define COMPLIB_TEXT_H
+
+#include <glib.h>
+#include <stdbool.h>
+
+/*
+ * The whole file, with every line end made '\n' and no byte-order mark. The
+ * caller frees it. NULL, with an OSM_ERROR that names the file, if it cannot
+ * be read, holds a NUL byte or is longer than `limit_mib`.
+ */
+char *osm_text_read(const char *path, unsigned limit_mib, GError **error);
+
+/*
+ * Appends `text`, writing as \xNN each byte that is not part of a printable
+ * UTF-8 character, and each character of `also`.
+ */
+void osm_text_escape(GString *out, const char *text, const char *also);
+
+#endif

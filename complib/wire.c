@@ -1,0 +1,110 @@
+#include "complib/wire.h"
+
+#include <glib.h>
+
+#define FIELD(name, offset, width, each, type, ...) \
+	{ #name,                                    \
+	  offset,                                   \
+	  each,                                     \
+	  (width) / (each),                         \
+	  offsetof(host, name),                     \
+	  sizeof(type),                             \
+	  IB_FORMAT_##__VA_ARGS__ },
+#define FIELD_U8(n, o, w, ...) FIELD(n, o, w, w, uint8_t, __VA_ARGS__)
+#define FIELD_U16(n, o, w, ...) FIELD(n, o, w, w, uint16_t, __VA_ARGS__)
+#define FIELD_U32(n, o, w, ...) FIELD(n, o, w, w, uint32_t, __VA_ARGS__)
+#define FIELD_U64(n, o, w, ...) FIELD(n, o, w, w, uint64_t, __VA_ARGS__)
+#define FIELD_A4(n, o, w, ...) FIELD(n, o, w, 4, uint8_t, __VA_ARGS__)
+#define FIELD_A8(n, o, w, ...) FIELD(n, o, w, 8, uint8_t, __VA_ARGS__)
+#define FIELD_A16(n, o, w, ...) FIELD(n, o, w, 16, uint16_t, __VA_ARGS__)
+#define FIELD_A64(n, o, w, ...) FIELD(n, o, w, 64, uint64_t, __VA_ARGS__)
+#define FIELD_GAP(n, o, w, ...)
+#define TABLE_ROW(kind, ...) FIELD_##kind(__VA_ARGS__)
+
+/* The most bits that each kind of row can hold. */
+enum { U8 = 8, U16 = 16, U32 = 32, U64 = 64, ANY = 8 * IB_MAD_SIZE };
+enum { A4 = ANY, A8 = ANY, A16 = ANY, A64 = ANY, GAP = ANY };
+
+#define CHECK_ROW(kind, name, offset, width, ...)                          \
+	_Static_assert(offsetof(bits, name) == (offset),                   \
+		       #name " does not start where the row before ends"); \
+	_Static_assert((width) <= (kind), #name " is too wide for " #kind);
+
+#define DEFINE(id, ROWS, title, bytes)                                       \
+	const struct ib_layout *ib_##id##_layout(void)                       \
+	{                                                                    \
+		typedef struct ib_##id host;                                 \
+		typedef struct ib_##id##_bits bits;                          \
+		static const struct ib_field fields[] = { ROWS(TABLE_ROW) }; \
+		static const struct ib_layout layout = {                     \
+			title, bytes, fields, G_N_ELEMENTS(fields)           \
+		};                                                           \
+		ROWS(CHECK_ROW)                                              \
+		_Static_assert(sizeof(bits) == 8UL * (bytes),                \
+			       "the rows do not fill " title);               \
+		return &layout;                                              \
+	}
+
+IB_LAYOUTS(DEFINE)
+
+static uint64_t load(const void *array, size_t size, unsigned i)
+{
+	switch (size) {
+	case 1:
+		return ((const uint8_t *)array)[i];
+	case 2:
+		return ((const uint16_t *)array)[i];
+	case 4:
+		return ((const uint32_t *)array)[i];
+	case 8:
+		return ((const uint64_t *)array)[i];
+	default:
+		g_assert_not_reached();
+	}
+}
+
+static void store(void *array, size_t size, unsigned i, uint64_t value)
+{
+	switch (size) {
+	case 1:
+		((uint8_t *)array)[i] = value;
+		break;
+	case 2:
+		((uint16_t *)array)[i] = value;
+		break;
+	case 4:
+		((uint32_t *)array)[i] = value;
+		break;
+	case 8:
+		((uint64_t *)array)[i] = value;
+		break;
+	default:
+		g_assert_not_reached();
+	}
+}
+
+void ib_layout_unpack(const struct ib_layout *layout, void *host,
+		      const void *wire)
+{
+	for (size_t n = 0; n < layout->n_fields; n++) {
+		const struct ib_field *f = &layout->fields[n];
+
+		for (unsigned i = 0; i < f->count; i++)
+			store((char *)host + f->host_offset, f->host_size, i,
+			      ib_get_bits(wire, f->offset + i * f->width,
+					  f->width));
+	}
+}
+
+void ib_layout_pack(const struct ib_layout *layout, void *wire,
+		    const void *host)
+{
+	for (size_t n = 0; n < layout->n_fields; n++) {
+		const struct ib_field *f = &layout->fields[n];
+
+		for (unsigned i = 0; i < f->count; i++)
+			ib_set_bits(wire, f->offset + i * f->width, f->width,
+				    load((const char *)host + f->host_offset,
+					 f->host_size, i));
+	}
+}

@@ -1,0 +1,72 @@
+AC_PREREQ([2.69])
+AC_INIT([Weft], [0.1.0], [], [weft])
+AC_CONFIG_SRCDIR([vendor/vendor.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AM_PROG_AR
+LT_INIT([disable-static])
+PKG_PROG_PKG_CONFIG
+
+dnl WEFT_NEED(VARIABLE, MODULE, DEBIAN-PACKAGE, [OTHER-WAY-OUT])
+AC_DEFUN([WEFT_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
+	[AC_MSG_ERROR([$2 is missing. Install its development files (on Debian: $3)$4.])])])
+
+WEFT_NEED([GLIB], [glib-2.0 >= 2.66], [libglib2.0-dev])
+
+AC_ARG_WITH([osmv],
+	[AS_HELP_STRING([--with-osmv=LIST],
+		[backends to build, of umad and sim; the first is the default @<:@umad,sim@:>@])],
+	[], [with_osmv=umad,sim])
+backends=
+backend_rows=
+for backend in $(echo "$with_osmv" | tr , ' '); do
+	AS_CASE([$backend],
+		[openib], [backend=umad],
+		[umad | sim], [],
+		[AC_MSG_ERROR([unknown backend '$backend'. Give --with-osmv a list of umad and sim, such as --with-osmv=umad,sim.])])
+	AS_CASE([" $backends "], [*" $backend "*], [continue])
+	backends="${backends:+$backends }$backend"
+	backend_rows="$backend_rows B($backend)"
+	eval "with_$backend=yes"
+done
+AS_IF([test -z "$backends"],
+	[AC_MSG_ERROR([--with-osmv needs at least one backend, such as --with-osmv=umad.])])
+AC_DEFINE_UNQUOTED([OSM_BACKENDS(B)], [$backend_rows],
+	[The backends built, the default first.])
+AC_SUBST([backends])
+AM_CONDITIONAL([WITH_UMAD], [test "$with_umad" = yes])
+AM_CONDITIONAL([WITH_SIM], [test "$with_sim" = yes])
+
+AS_IF([test "$with_umad" = yes], [
+	WEFT_NEED([UMAD], [libibumad], [libibumad-dev],
+		[, or leave the backend out with --with-osmv=sim])
+])
+
+dnl Only the tests use these.
+PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
+AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
+PKG_CHECK_MODULES([IBMAD], [libibmad], [have_ibmad=yes], [have_ibmad=no])
+AM_CONDITIONAL([HAVE_IBMAD], [test "$have_ibmad" = yes])
+
+AC_ARG_ENABLE([werror],
+	[AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+WARNINGS="-Wall -Wextra -Wshadow -Wswitch-enum -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wvla -Wno-unused-parameter -Wno-missing-field-initializers"
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+AC_SUBST([WARNINGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+AS_ECHO(["
+Weft $PACKAGE_VERSION
+  backends:  $backends (default: ${backends%% *})
+  prefix:    $prefix
+  compiler:  $CC $CFLAGS
+  CUnit:     $have_cunit (make check needs it)
+"])

@@ -1,0 +1,45 @@
+/*
+ * Every wire layout, each stated once as a list of rows:
+ *
+ *	F(kind, name, offset, width, format)
+ *
+ * Offset and width are in bits, and bit 0 is the top bit of the first byte.
+ * The kind is the host type: U8 to U64 for one number, A4 to A64 for an array
+ * of numbers of that many bits, GAP for reserved bits. complib/wire.h expands
+ * the lists, and the build fails if a row overlaps another or leaves a hole.
+ */
+#ifndef IBA_LAYOUTS_H
+#define IBA_LAYOUTS_H
+
+#include "iba/mad.h"
+#include "iba/notice.h"
+#include "iba/smp.h"
+
+/* L(name in C, rows, name in the standard, bytes) */
+#define IB_LAYOUTS(L)                                              \
+	L(mad, IB_MAD, "MAD", 24)                                  \
+	L(smp, IB_SMP, "SMP", 256)                                 \
+	L(dr_smp, IB_DR_SMP, "DirectedSMP", 256)                   \
+	L(sa_header, IB_SA_HEADER, "SAHeader", 56)                 \
+	L(node_desc, IB_NODE_DESC, "NodeDescription", 64)          \
+	L(node_info, IB_NODE_INFO, "NodeInfo", 40)                 \
+	L(switch_info, IB_SWITCH_INFO, "SwitchInfo", 20)           \
+	L(guid_info, IB_GUID_INFO, "GUIDInfo", 64)                 \
+	L(port_info, IB_PORT_INFO, "PortInfo", 64)                 \
+	L(pkey_block, IB_PKEY_BLOCK, "P_KeyTable", 64)             \
+	L(sl2vl, IB_SL2VL, "SLtoVLMappingTable", 8)                \
+	L(vlarb_block, IB_VLARB_BLOCK, "VLArbitrationTable", 64)   \
+	L(lft_block, IB_LFT_BLOCK, "LinearForwardingTable", 64)    \
+	L(mft_block, IB_MFT_BLOCK, "MulticastForwardingTable", 64) \
+	L(sm_info, IB_SM_INFO, "SMInfo", 21)                       \
+	L(notice, IB_NOTICE, "Notice", 64)                         \
+	L(trap_64, IB_TRAP_64, "Trap64", 54)                       \
+	L(trap_128, IB_TRAP_128, "Trap128", 54)                    \
+	L(trap_129, IB_TRAP_129, "Trap129", 54)                    \
+	L(trap_144, IB_TRAP_144, "Trap144", 54)                    \
+	L(trap_145, IB_TRAP_145, "Trap145", 54)                    \
+	L(trap_256, IB_TRAP_256, "Trap256", 54)                    \
+	L(trap_257, IB_TRAP_257, "Trap257", 54)                    \
+	L(trap_259, IB_TRAP_259, "Trap259", 54)
+
+#endif

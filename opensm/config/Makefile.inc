@@ -1,0 +1,1 @@
+opensm_libsm_a_SOURCES += opensm/config/config.h opensm/config/policy.h

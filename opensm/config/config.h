@@ -1,0 +1,80 @@
+/* The options: defaults, then opensm.conf, then the command line. */
+#ifndef OPENSM_CONFIG_CONFIG_H
+#define OPENSM_CONFIG_CONFIG_H
+
+#include <stdint.h>
+
+#include "complib/notes.h"
+
+enum osm_enforce {
+	OSM_ENFORCE_OFF = 0,
+	OSM_ENFORCE_IN = 1,
+	OSM_ENFORCE_OUT = 2,
+	OSM_ENFORCE_BOTH = 3,
+};
+
+/*
+ * Counted references; never changed once shared. A member has the name of its
+ * key or flag. Strings that are not set are NULL.
+ */
+typedef struct osm_config {
+	/* What to do, and where. */
+	bool once, list_ports, check_config, help, version;
+	char *create_config;
+	char *vendor, *sim_topology, *sim_host, *capture;
+	uint64_t guid;
+	bool daemon;
+	char *pidfile;
+
+	/* The log and the dumps. */
+	char *log_file, *log_prefix, *node_name_map_name, *dump_files_dir;
+	unsigned log_flags, log_max_size, log_format;
+	bool accum_log_file;
+
+	/* The manager itself. */
+	unsigned sm_priority, sm_sl;
+	uint64_t sm_key;
+	bool ignore_other_sm;
+	unsigned sweep_interval;
+	bool sweep_on_trap, force_heavy_sweep;
+	unsigned max_wire_smps; /* 0 means as many as is safe. */
+	unsigned transaction_timeout, transaction_retries;
+
+	/* Addresses and routes. */
+	uint64_t subnet_prefix;
+	unsigned lmc;
+	bool lmc_esp0, reassign_lids;
+	char **routing_engine;
+
+	/* Ports and switches. */
+	uint64_t m_key;
+	unsigned m_key_lease_period, m_key_protection_level;
+	unsigned packet_life_time, subnet_timeout, max_op_vls;
+	unsigned vl_stall_count, leaf_vl_stall_count;
+	unsigned head_of_queue_lifetime, leaf_head_of_queue_lifetime;
+	unsigned force_link_speed, force_link_speed_ext, force_link_width;
+	unsigned local_phy_errors_threshold, overrun_errors_threshold;
+
+	/* Partitions. */
+	char *partition_config_file;
+	unsigned part_enforce; /* An osm_enforce. */
+	bool allow_both_pkeys, keep_pkey_indexes;
+} osm_config;
+
+/*
+ * `argv` ends with NULL and starts with the program's name. Reads opensm.conf
+ * but no file that it names, and writes nothing; a reload calls it again with
+ * the same arguments. NULL if it added an error to the notes.
+ */
+struct osm_config *osm_config_load(const char *const *argv,
+				   struct osm_notes *notes);
+struct osm_config *osm_config_ref(struct osm_config *config);
+void osm_config_unref(struct osm_config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_config, osm_config_unref)
+
+/* The text of --help, and that of the file that -c writes. Callers free them.
+ */
+char *osm_config_help(void);
+char *osm_config_template(const struct osm_config *config);
+
+#endif

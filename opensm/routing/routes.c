@@ -1,0 +1,57 @@
+#include "opensm/routing/routes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "iba/smp.h"
+
+struct osm_routes *osm_routes_new(uint32_t n_switches, uint16_t top_lid)
+{
+	struct osm_routes *routes = g_atomic_rc_box_new0(struct osm_routes);
+
+	routes->n_switches = n_switches;
+	routes->n_lids = (top_lid / IB_LFT_BLOCK_SIZE + 1) * IB_LFT_BLOCK_SIZE;
+	routes->guids = g_new0(uint64_t, n_switches);
+	routes->ports = g_malloc_n(n_switches, routes->n_lids);
+	for (osm_switch_id sw = 0; sw < n_switches; sw++)
+		memset(osm_routes_row(routes, sw), IB_LFT_NO_ROUTE,
+		       routes->n_lids);
+	return routes;
+}
+
+struct osm_routes *osm_routes_ref(struct osm_routes *routes)
+{
+	return routes ? g_atomic_rc_box_acquire(routes) : NULL;
+}
+
+static void clear_routes(void *data)
+{
+	struct osm_routes *routes = data;
+
+	g_free(routes->guids);
+	g_free(routes->ports);
+}
+
+void osm_routes_unref(struct osm_routes *routes)
+{
+	if (routes)
+		g_atomic_rc_box_release_full(routes, clear_routes);
+}
+
+static int by_guid(const void *a, const void *b)
+{
+	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+	return (x > y) - (x < y);
+}
+
+uint8_t *osm_routes_find(const struct osm_routes *routes, uint64_t guid)
+{
+	const uint64_t *found;
+
+	if (!routes || !routes->n_switches)
+		return NULL;
+	found = bsearch(&guid, routes->guids, routes->n_switches, sizeof(guid),
+			by_guid);
+	return found ? osm_routes_row(routes, found - routes->guids) : NULL;
+}

@@ -1,0 +1,20 @@
+AM_TESTS_ENVIRONMENT = export WEFT_SOURCE='$(abs_srcdir)' \
+	WEFT_BUILD='$(abs_builddir)' WEFT_BACKENDS='$(backends)';
+
+if HAVE_CUNIT
+check_LTLIBRARIES += tests/libtest.la
+tests_libtest_la_SOURCES = tests/test.c tests/test.h
+tests_libtest_la_LIBADD = $(CUNIT_LIBS)
+
+# A test program with one source file needs only its name in C_TESTS.
+C_TESTS =
+LDADD = tests/libtest.la $(SM_LIBS)
+check_PROGRAMS += $(C_TESTS)
+TESTS += $(C_TESTS)
+
+C_TESTS += tests/unit/clock
+
+else
+check-local:
+	@echo "make check needs CUnit (on Debian: libcunit1-dev)." >&2; exit 1
+endif
