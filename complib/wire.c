@@ -30,22 +30,69 @@ enum { A4 = ANY, A8 = ANY, A16 = ANY, A64 = ANY, GAP = ANY };
 		       #name " does not start where the row before ends"); \
 	_Static_assert((width) <= (kind), #name " is too wide for " #kind);
 
-#define DEFINE(id, ROWS, title, bytes)                                       \
-	const struct ib_layout *ib_##id##_layout(void)                       \
-	{                                                                    \
-		typedef struct ib_##id host;                                 \
-		typedef struct ib_##id##_bits bits;                          \
-		static const struct ib_field fields[] = { ROWS(TABLE_ROW) }; \
-		static const struct ib_layout layout = {                     \
-			title, bytes, fields, G_N_ELEMENTS(fields)           \
-		};                                                           \
-		ROWS(CHECK_ROW)                                              \
-		_Static_assert(sizeof(bits) == 8UL * (bytes),                \
-			       "the rows do not fill " title);               \
-		return &layout;                                              \
+#define DEFINE(id, ROWS, title, bytes)                               \
+	const struct ib_layout *ib_##id##_layout(void)               \
+	{                                                            \
+		typedef struct ib_##id host;                         \
+		typedef struct ib_##id##_bits bits;                  \
+		static const struct ib_wire_field fields[] = { ROWS( \
+			TABLE_ROW) };                                \
+		static const struct ib_layout layout = {             \
+			title, bytes, fields, G_N_ELEMENTS(fields)   \
+		};                                                   \
+		ROWS(CHECK_ROW)                                      \
+		_Static_assert(sizeof(bits) == 8UL * (bytes),        \
+			       "the rows do not fill " title);       \
+		return &layout;                                      \
 	}
 
 IB_LAYOUTS(DEFINE)
+
+#define GETTER(id, ...) ib_##id##_layout,
+
+const struct ib_layout *ib_layout_at(size_t index)
+{
+	static const struct ib_layout *(*const getters[])(
+		void) = { IB_LAYOUTS(GETTER) };
+
+	return index < G_N_ELEMENTS(getters) ? getters[index]() : NULL;
+}
+
+const struct ib_layout *ib_layout_by_name(const char *name)
+{
+	for (size_t i = 0; ib_layout_at(i); i++)
+		if (!g_ascii_strcasecmp(ib_layout_at(i)->name, name))
+			return ib_layout_at(i);
+	return NULL;
+}
+
+const struct ib_wire_field *ib_layout_field(const struct ib_layout *layout,
+					    const char *name)
+{
+	for (size_t i = 0; i < layout->n_fields; i++)
+		if (g_str_equal(layout->fields[i].name, name))
+			return &layout->fields[i];
+	return NULL;
+}
+
+uint64_t ib_field_get(const struct ib_wire_field *field, const void *wire,
+		      unsigned index)
+{
+	g_assert(index < field->count);
+	return ib_get_bits(wire, field->offset + index * field->width,
+			   field->width);
+}
+
+bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
+		  uint64_t value)
+{
+	g_assert(index < field->count);
+	if (value > UINT64_MAX >> (64 - field->width))
+		return false;
+	ib_set_bits(wire, field->offset + index * field->width, field->width,
+		    value);
+	return true;
+}
 
 static uint64_t load(const void *array, size_t size, unsigned i)
 {
@@ -87,7 +134,7 @@ void ib_layout_unpack(const struct ib_layout *layout, void *host,
 		      const void *wire)
 {
 	for (size_t n = 0; n < layout->n_fields; n++) {
-		const struct ib_field *f = &layout->fields[n];
+		const struct ib_wire_field *f = &layout->fields[n];
 
 		for (unsigned i = 0; i < f->count; i++)
 			store((char *)host + f->host_offset, f->host_size, i,
@@ -100,7 +147,7 @@ void ib_layout_pack(const struct ib_layout *layout, void *wire,
 		    const void *host)
 {
 	for (size_t n = 0; n < layout->n_fields; n++) {
-		const struct ib_field *f = &layout->fields[n];
+		const struct ib_wire_field *f = &layout->fields[n];
 
 		for (unsigned i = 0; i < f->count; i++)
 			ib_set_bits(wire, f->offset + i * f->width, f->width,

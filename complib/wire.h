@@ -11,6 +11,7 @@
 #ifndef COMPLIB_WIRE_H
 #define COMPLIB_WIRE_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,7 +25,7 @@ enum ib_format {
 	IB_FORMAT_GID,
 };
 
-struct ib_field {
+struct ib_wire_field {
 	const char *name;
 	uint16_t offset; /* In bits, on the wire. */
 	uint16_t width;	 /* Of one element, in bits. */
@@ -36,7 +37,7 @@ struct ib_field {
 struct ib_layout {
 	const char *name;
 	size_t size; /* In bytes, on the wire. */
-	const struct ib_field *fields;
+	const struct ib_wire_field *fields;
 	size_t n_fields;
 };
 
@@ -72,6 +73,20 @@ void ib_layout_unpack(const struct ib_layout *layout, void *host,
 		      const void *wire);
 void ib_layout_pack(const struct ib_layout *layout, void *wire,
 		    const void *host);
+
+/* The tables are static. A look-up that finds nothing gives NULL. */
+const struct ib_layout *ib_layout_at(size_t index);
+/* By its name in the standard, in any case. */
+const struct ib_layout *ib_layout_by_name(const char *name);
+const struct ib_wire_field *ib_layout_field(const struct ib_layout *layout,
+					    const char *name);
+
+/* One element of a field, in place. `index` is below the field's count. */
+uint64_t ib_field_get(const struct ib_wire_field *field, const void *wire,
+		      unsigned index);
+/* Writes nothing and returns false if the value does not fit. */
+bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
+		  uint64_t value);
 
 /* struct ib_NAME_bits has a byte for each bit, so these are constants. */
 #define IB_OFFSET(layout, field) offsetof(struct ib_##layout##_bits, field)

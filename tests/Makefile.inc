@@ -14,6 +14,13 @@ TESTS += $(C_TESTS)
 
 C_TESTS += tests/unit/clock
 
+if HAVE_IBMAD
+C_TESTS += tests/unit/layouts
+tests_unit_layouts_SOURCES = tests/unit/layouts.c \
+	tests/unit/layouts_twins.h tests/unit/layouts_vectors.h
+tests_unit_layouts_LDADD = $(LDADD) $(IBMAD_LIBS)
+endif
+
 else
 check-local:
 	@echo "make check needs CUnit (on Debian: libcunit1-dev)." >&2; exit 1
