@@ -11,4 +11,5 @@ complib_libcomplib_la_SOURCES = \
 	complib/notes.c complib/notes.h \
 	complib/rate.c complib/rate.h \
 	complib/text.c complib/text.h \
+	complib/topology.h \
 	complib/wire.c complib/wire.h
