@@ -2,6 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include $(GLIB_CFLAGS) \
+	$(PCAP_CFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"'
 AM_CFLAGS = -std=c11 $(WARNINGS)
 

@@ -13,10 +13,15 @@
 
 #include "iba/mad.h"
 #include "iba/notice.h"
+#include "iba/packet.h"
 #include "iba/smp.h"
 
 /* L(name in C, rows, name in the standard, bytes) */
 #define IB_LAYOUTS(L)                                              \
+	L(lrh, IB_LRH, "LRH", 8)                                   \
+	L(grh, IB_GRH, "GRH", 40)                                  \
+	L(bth, IB_BTH, "BTH", 12)                                  \
+	L(deth, IB_DETH, "DETH", 8)                                \
 	L(mad, IB_MAD, "MAD", 24)                                  \
 	L(smp, IB_SMP, "SMP", 256)                                 \
 	L(dr_smp, IB_DR_SMP, "DirectedSMP", 256)                   \

@@ -15,6 +15,16 @@
 static const struct vector {
 	const char *layout, *bytes, *values;
 } vectors[] = {
+	{ "LRH", "e9 9e 8123 fc49 9457",
+	  "vl=e link_version=9 sl=9 next_header=2 dlid=8123 length=449 "
+	  "slid=9457" },
+	{ "GRH", "68592345 8119 1b 83" GID1_BYTES GID2_BYTES,
+	  "ip_version=6 traffic_class=85 flow_label=92345 payload_length=8119 "
+	  "next_header=1b hop_limit=83 sgid=" GID1 " dgid=" GID2 },
+	{ "BTH", "64 a9 8005 ff a1b2c3 7f d4e5f7",
+	  "opcode=64 solicited=1 migrated=0 pad_count=2 transport_version=9 "
+	  "pkey=8005 dest_qp=a1b2c3 ack_request=0 psn=d4e5f7" },
+	{ "DETH", "80010001 ff a1b2c3", "qkey=80010001 source_qp=a1b2c3" },
 	{ "MAD", "01 04 02 81 801c 9235 8877665544332211 8013 ffff 80000003",
 	  "base_version=1 mgmt_class=4 class_version=2 method=81 status=801c "
 	  "class_specific=9235 tid=8877665544332211 attr_id=8013 "

@@ -1,0 +1,230 @@
+/*
+ * A backend shows us a message and its peer, not packets. So the headers are
+ * rebuilt, and what only the adapter knows stays zero: the local LID and GID,
+ * the P_Key and the checksums.
+ */
+#include "opensm/capture/capture.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pcap/pcap.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "complib/error.h"
+#include "complib/wire.h"
+
+enum {
+	AFTER_GRH = IB_BTH_SIZE + IB_DETH_SIZE + IB_MAD_SIZE + IB_ICRC_SIZE,
+	LONGEST_PACKET = IB_LRH_SIZE + IB_GRH_SIZE + AFTER_GRH + IB_VCRC_SIZE,
+};
+
+struct osm_capture {
+	struct osm_vendor *vendor;
+	struct osm_clock *clock;
+	struct osm_log *log;
+	char *path;
+	pcap_dumper_t *dumper; /* NULL once a write has failed. */
+	int64_t whole_size;    /* The file's, after the last whole message. */
+};
+
+static void write_grh(uint8_t *grh, bool sent, const struct osm_mad_addr *peer)
+{
+	IB_SET(grh, grh, ip_version, IB_GRH_VERSION);
+	IB_SET(grh, grh, traffic_class, peer->grh.traffic_class);
+	IB_SET(grh, grh, flow_label, peer->grh.flow_label);
+	IB_SET(grh, grh, payload_length, AFTER_GRH);
+	IB_SET(grh, grh, next_header, IB_GRH_NEXT_BTH);
+	IB_SET(grh, grh, hop_limit, peer->grh.hop_limit);
+	memcpy(sent ? IB_AT(grh, grh, dgid) : IB_AT(grh, grh, sgid),
+	       &peer->grh.gid, sizeof(ib_gid_t));
+}
+
+/* Returns the place of the MAD in the zeroed packet. */
+static uint8_t *write_headers(uint8_t *packet, bool sent,
+			      const struct osm_mad_addr *peer)
+{
+	uint8_t *bth = packet + IB_LRH_SIZE + (peer->has_grh ? IB_GRH_SIZE : 0);
+	uint8_t *deth = bth + IB_BTH_SIZE;
+	uint32_t own_qp = peer->qp ? 1 : 0;
+	uint32_t qkey = sent ? peer->qkey : IB_QP1_QKEY;
+
+	IB_SET(packet, lrh, vl, own_qp ? 0 : IB_VL_MANAGEMENT);
+	IB_SET(packet, lrh, sl, peer->sl);
+	IB_SET(packet, lrh, next_header,
+	       peer->has_grh ? IB_LRH_NEXT_GRH : IB_LRH_NEXT_BTH);
+	IB_SET(packet, lrh, dlid, sent ? peer->lid : 0);
+	IB_SET(packet, lrh, slid, sent ? 0 : peer->lid);
+	IB_SET(packet, lrh, length, (bth - packet + AFTER_GRH) / 4);
+	if (peer->has_grh)
+		write_grh(packet + IB_LRH_SIZE, sent, peer);
+	IB_SET(bth, bth, opcode, IB_OPCODE_UD_SEND);
+	IB_SET(bth, bth, dest_qp, sent ? peer->qp : own_qp);
+	IB_SET(deth, deth, qkey, own_qp ? qkey : 0);
+	IB_SET(deth, deth, source_qp, sent ? own_qp : peer->qp);
+	return deth + IB_DETH_SIZE;
+}
+
+static void dump(struct osm_capture *capture, const uint8_t *packet)
+{
+	osm_time date = osm_clock_date(capture->clock);
+	unsigned size = 4 * IB_GET(packet, lrh, length) + IB_VCRC_SIZE;
+	struct pcap_pkthdr header = {
+		.ts = { date / OSM_SECONDS(1), date % OSM_SECONDS(1) },
+		.caplen = size,
+		.len = size,
+	};
+
+	pcap_dump((u_char *)capture->dumper, &header, packet);
+}
+
+static bool needs_segments(const uint8_t *message, size_t size)
+{
+	return size > IB_MAD_SIZE ||
+	       (size >= IB_SA_HEADER_SIZE &&
+		IB_GET(message, mad, mgmt_class) == IB_CLASS_SA &&
+		IB_GET(message, sa_header, rmpp_flags) & IB_RMPP_ACTIVE);
+}
+
+/* As RMPP sends it: each segment repeats the header, and lengths count it. */
+static void dump_segments(struct osm_capture *capture, const uint8_t *packet,
+			  uint8_t *mad, const uint8_t *message, size_t size)
+{
+	size_t header = IB_GET(message, mad, mgmt_class) == IB_CLASS_SA
+				? IB_SA_HEADER_SIZE
+				: IB_RMPP_HEADER_SIZE;
+	size_t repeated = header - IB_RMPP_HEADER_SIZE;
+	size_t room = IB_MAD_SIZE - header, data = size - header;
+	size_t count = MAX((data + room - 1) / room, 1);
+
+	memcpy(mad, message, header);
+	IB_SET(mad, sa_header, rmpp_version, IB_RMPP_VERSION);
+	IB_SET(mad, sa_header, rmpp_type, IB_RMPP_TYPE_DATA);
+	for (size_t i = 0; i < count; i++) {
+		size_t part = MIN(room, data - i * room);
+		bool first = i == 0, last = i == count - 1;
+		size_t length = last ? repeated + part : 0;
+
+		IB_SET(mad, sa_header, rmpp_flags,
+		       IB_RMPP_ACTIVE | (first ? IB_RMPP_FIRST : 0) |
+			       (last ? IB_RMPP_LAST : 0));
+		IB_SET(mad, sa_header, rmpp_segment, i + 1);
+		IB_SET(mad, sa_header, rmpp_length,
+		       first ? count * repeated + data : length);
+		memset(mad + header, 0, room);
+		memcpy(mad + header, message + header + i * room, part);
+		dump(capture, packet);
+	}
+}
+
+/* Returns an errno value, after closing the file on its last whole message. */
+static int flush(struct osm_capture *capture)
+{
+	FILE *file = pcap_dump_file(capture->dumper);
+	int failure, fd;
+
+	if (!pcap_dump_flush(capture->dumper) && !ferror(file)) {
+		capture->whole_size = pcap_dump_ftell64(capture->dumper);
+		return 0;
+	}
+	failure = errno;
+	fd = dup(fileno(file));
+	g_clear_pointer(&capture->dumper, pcap_dump_close);
+	if (fd < 0)
+		return failure;
+	if (ftruncate(fd, capture->whole_size))
+		failure = errno;
+	close(fd);
+	return failure;
+}
+
+static void see(void *data, bool sent, const struct osm_mad_addr *peer,
+		const uint8_t *message, size_t size)
+{
+	struct osm_capture *capture = data;
+	uint8_t packet[LONGEST_PACKET] = { 0 };
+	uint8_t *mad = write_headers(packet, sent, peer);
+	int failure;
+
+	if (!capture->dumper)
+		return;
+	if (needs_segments(message, size)) {
+		dump_segments(capture, packet, mad, message, size);
+	} else {
+		memcpy(mad, message, size);
+		dump(capture, packet);
+	}
+	failure = flush(capture);
+	if (failure && capture->log)
+		osm_log_event(
+			capture->log, OSM_LOG_WARNING, "capture.stopped",
+			"%s: %s. The capture ends here; all else goes on.",
+			capture->path, g_strerror(failure));
+}
+
+/* Always a new file: others may hold the old one open, or have a link to it. */
+static FILE *create_private(const char *path, GError **error)
+{
+	struct stat status;
+	int fd = -1;
+
+	if (!lstat(path, &status) && !S_ISREG(status.st_mode)) {
+		osm_fail(error, EEXIST,
+			 "cannot capture to %s: it is %s. Name a regular file.",
+			 path,
+			 S_ISLNK(status.st_mode) ? "a symbolic link"
+						 : "a folder, pipe or device");
+		return NULL;
+	}
+	if (!unlink(path) || errno == ENOENT)
+		fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+	if (fd >= 0)
+		return fdopen(fd, "w");
+	osm_fail(error, errno, "cannot capture to %s: %s", path,
+		 g_strerror(errno));
+	return NULL;
+}
+
+struct osm_capture *osm_capture_open(const char *path,
+				     struct osm_vendor *vendor,
+				     struct osm_clock *clock, GError **error)
+{
+	FILE *file = create_private(path, error);
+	struct osm_capture *capture;
+	pcap_t *format;
+	int failure;
+
+	if (!file)
+		return NULL;
+	capture = g_new0(struct osm_capture, 1);
+	capture->vendor = vendor;
+	capture->clock = clock;
+	capture->path = g_strdup(path);
+	format = pcap_open_dead(DLT_INFINIBAND, LONGEST_PACKET);
+	capture->dumper = pcap_dump_fopen(format, file);
+	failure = capture->dumper ? flush(capture) : errno;
+	pcap_close(format);
+	if (failure) {
+		osm_fail(error, failure, "cannot capture to %s: %s", path,
+			 g_strerror(failure));
+		osm_capture_close(capture);
+		return NULL;
+	}
+	osm_vendor_set_tap(vendor, &(struct osm_tap){ see, capture });
+	return capture;
+}
+
+void osm_capture_set_log(struct osm_capture *capture, struct osm_log *log)
+{
+	capture->log = log;
+}
+
+void osm_capture_close(struct osm_capture *capture)
+{
+	if (!capture)
+		return;
+	osm_vendor_set_tap(capture->vendor, NULL);
+	g_clear_pointer(&capture->dumper, pcap_dump_close);
+	g_free(capture->path);
+	g_free(capture);
+}

@@ -1,0 +1,23 @@
+/* Writes every MAD of a vendor to a pcap file that only its owner can read. */
+#ifndef OPENSM_CAPTURE_CAPTURE_H
+#define OPENSM_CAPTURE_CAPTURE_H
+
+#include "complib/log.h"
+#include "vendor/vendor.h"
+
+typedef struct osm_capture osm_capture;
+
+/*
+ * Replaces a regular file at `path`, and refuses anything else that is there.
+ * Borrows the vendor and the clock until osm_capture_close().
+ */
+struct osm_capture *osm_capture_open(const char *path,
+				     struct osm_vendor *vendor,
+				     struct osm_clock *clock, GError **error);
+/* A failed write ends the capture, and this log hears why. Borrows it. */
+void osm_capture_set_log(struct osm_capture *capture, struct osm_log *log);
+/* NULL is fine. */
+void osm_capture_close(struct osm_capture *capture);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_capture, osm_capture_close)
+
+#endif
