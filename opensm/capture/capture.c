@@ -99,7 +99,7 @@ static void dump_segments(struct osm_capture *capture, const uint8_t *packet,
 
 	memcpy(mad, message, header);
 	IB_SET(mad, sa_header, rmpp_version, IB_RMPP_VERSION);
-	IB_SET(mad, sa_header, rmpp_type, IB_RMPP_TYPE_DATA);
+	IB_SET(mad, sa_header, rmpp_type, IB_RMPP_DATA);
 	for (size_t i = 0; i < count; i++) {
 		size_t part = MIN(room, data - i * room);
 		bool first = i == 0, last = i == count - 1;
