@@ -14,9 +14,15 @@ noinst_LTLIBRARIES =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE DEVELOPERS.md quickstart .ci/lint .ci/run \
+	.clang-format .clang-tidy .flake8 etc/fabrics/two-tenants.partitions
 
 include complib/Makefile.inc
 include vendor/Makefile.inc
 include opensm/Makefile.inc
 include tests/Makefile.inc
+
+.PHONY: lint-flags
+lint-flags:
+	@echo -std=c11 -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/include \
+		$(AM_CPPFLAGS:-I$(srcdir)%=)

@@ -1,5 +1,8 @@
 AM_TESTS_ENVIRONMENT = export WEFT_SOURCE='$(abs_srcdir)' \
-	WEFT_BUILD='$(abs_builddir)' WEFT_BACKENDS='$(backends)';
+	WEFT_BUILD='$(abs_builddir)' WEFT_BACKENDS='$(backends)' \
+	G_SLICE=always-malloc PYTHONDONTWRITEBYTECODE=1;
+TEST_EXTENSIONS = .py
+PY_LOG_COMPILER = python3
 
 if HAVE_CUNIT
 check_LTLIBRARIES += tests/libtest.la
