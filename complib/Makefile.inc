@@ -9,7 +9,8 @@ complib_libcomplib_la_SOURCES = \
 	complib/job.c complib/job.h \
 	complib/log.c complib/log.h \
 	complib/notes.c complib/notes.h \
+	complib/pending.c complib/pending.h \
 	complib/rate.c complib/rate.h \
 	complib/text.c complib/text.h \
-	complib/topology.h \
+	complib/topology.c complib/topology.h \
 	complib/wire.c complib/wire.h

@@ -85,3 +85,37 @@ void osm_text_escape(GString *out, const char *text, const char *also)
 		}
 	}
 }
+
+bool osm_text_number(const char *word, unsigned base, uint64_t *value)
+{
+	if (!g_ascii_strncasecmp(word, "0x", 2)) {
+		word += 2;
+		base = 16;
+	}
+	if (word[strspn(word, "0123456789abcdefABCDEF")] ||
+	    !g_ascii_string_to_unsigned(word, base, 0, UINT64_MAX, value, NULL))
+		return false;
+	return base == 16 || *word != '0' || *value < 10;
+}
+
+unsigned osm_text_distance(const char *a, const char *b)
+{
+	enum { LONGEST = 64 };
+	unsigned row[LONGEST + 1], length = strnlen(b, LONGEST);
+
+	for (unsigned j = 0; j <= length; j++)
+		row[j] = j;
+	for (unsigned i = 0; a[i] && i < LONGEST; i++) {
+		unsigned diagonal = row[0]++;
+
+		for (unsigned j = 1; j <= length; j++) {
+			unsigned changed =
+				diagonal + (g_ascii_tolower(a[i]) !=
+					    g_ascii_tolower(b[j - 1]));
+
+			diagonal = row[j];
+			row[j] = MIN(changed, MIN(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}

@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 /*
  * The whole file, with every line end made '\n' and no byte-order mark. The
@@ -17,5 +18,14 @@ char *osm_text_read(const char *path, unsigned limit_mib, GError **error);
  * UTF-8 character, and each character of `also`.
  */
 void osm_text_escape(GString *out, const char *text, const char *also);
+
+/*
+ * A whole word as a number: hexadecimal after 0x, or in `base` 10 or 16. With
+ * base 10, 010 is refused, since OpenSM would read it as 8.
+ */
+bool osm_text_number(const char *word, unsigned base, uint64_t *value);
+
+/* How many letters must be added, dropped or changed; case does not count. */
+unsigned osm_text_distance(const char *a, const char *b);
 
 #endif

@@ -34,6 +34,7 @@ struct osm_topology_port {
 struct osm_topology_node {
 	const char *id;		 /* Unique, unlike the GUID. */
 	const char *description; /* Any bytes; the id if the file has none. */
+	const char *file;
 	unsigned index, line;
 	enum ib_node_type type;
 	uint64_t guid, system_image_guid;
@@ -50,7 +51,7 @@ typedef struct osm_topology {
 	unsigned num_nodes;		  /* At least 1. */
 	/* "Initiated from", or the first adapter, or the first node. */
 	const struct osm_topology_node *local;
-	char *text; /* Private. */
+	GStringChunk *strings; /* Private. */
 } osm_topology;
 
 /* An error starts with "NAME:LINE: " if one line is to blame. */

@@ -135,4 +135,11 @@ bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
 
 IB_LAYOUTS(IB_DECLARE)
 
+/* A response echoes a whole TID; a request gets the high half of its own. */
+static inline bool ib_is_response(const void *mad)
+{
+	return IB_GET(mad, mad, method) & IB_METHOD_RESPONSE ||
+	       IB_GET(mad, mad, method) == IB_METHOD_TRAP_REPRESS;
+}
+
 #endif
