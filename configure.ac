@@ -19,7 +19,7 @@ dnl WEFT_NEED(VARIABLE, MODULE, DEBIAN-PACKAGE, [OTHER-WAY-OUT])
 AC_DEFUN([WEFT_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
 	[AC_MSG_ERROR([$2 is missing. Install its development files (on Debian: $3)$4.])])])
 
-WEFT_NEED([GLIB], [glib-2.0 >= 2.66], [libglib2.0-dev])
+WEFT_NEED([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev])
 WEFT_NEED([PCAP], [libpcap], [libpcap-dev])
 
 AC_ARG_WITH([osmv],

@@ -13,6 +13,12 @@ enum osm_enforce {
 	OSM_ENFORCE_BOTH = 3,
 };
 
+/* The rest of a line of opensm.conf, and where it starts. */
+struct osm_config_line {
+	char *text;
+	unsigned line, column;
+};
+
 /*
  * Counted references; never changed once shared. A member has the name of its
  * key or flag. Strings that are not set are NULL.
@@ -28,13 +34,15 @@ typedef struct osm_config {
 
 	/* The log and the dumps. */
 	char *log_file, *log_prefix, *node_name_map_name, *dump_files_dir;
-	unsigned log_flags, log_max_size, log_format;
+	unsigned log_flags, log_max_size;
+	unsigned log_format; /* An osm_log_format. */
 	bool accum_log_file;
 
 	/* The manager itself. */
 	unsigned sm_priority, sm_sl;
 	uint64_t sm_key;
-	bool ignore_other_sm;
+	bool ignore_other_sm, sm_inactive;
+	unsigned sminfo_polling_timeout, polling_retry_number;
 	unsigned sweep_interval;
 	bool sweep_on_trap, force_heavy_sweep;
 	unsigned max_wire_smps; /* 0 means as many as is safe. */
@@ -44,7 +52,7 @@ typedef struct osm_config {
 	uint64_t subnet_prefix;
 	unsigned lmc;
 	bool lmc_esp0, reassign_lids;
-	char **routing_engine;
+	char *routing_engine; /* Names in small letters, joined by commas. */
 
 	/* Ports and switches. */
 	uint64_t m_key;
@@ -58,7 +66,12 @@ typedef struct osm_config {
 	/* Partitions. */
 	char *partition_config_file;
 	unsigned part_enforce; /* An osm_enforce. */
-	bool allow_both_pkeys, keep_pkey_indexes;
+	bool no_partition_enforcement, allow_both_pkeys, keep_pkey_indexes;
+	GArray *partition_lines; /* Of osm_config_lines. */
+
+	char *config_file;
+	/* Private, by row of the option table: the values, and their places. */
+	char **texts, **places;
 } osm_config;
 
 /*
@@ -72,9 +85,22 @@ struct osm_config *osm_config_ref(struct osm_config *config);
 void osm_config_unref(struct osm_config *config);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_config, osm_config_unref)
 
+/* "FILE:LINE", or the flag, that set the key; NULL if it has its default. */
+const char *osm_config_place(const struct osm_config *config, const char *key);
+/* Whether a running daemon may go from `old` to `config`. If not, says why. */
+bool osm_config_can_replace(const struct osm_config *old,
+			    const struct osm_config *config,
+			    struct osm_notes *notes);
+/* Warns of each file that the options name and this machine lacks. */
+void osm_config_check_files(const struct osm_config *config,
+			    struct osm_notes *notes);
+
 /* The text of --help, and that of the file that -c writes. Callers free them.
  */
 char *osm_config_help(void);
 char *osm_config_template(const struct osm_config *config);
+
+/* Replaces @FLAGS@ and @KEYS@ in the source of a manual page. */
+char *osm_config_manual(const char *source);
 
 #endif

@@ -18,14 +18,23 @@ struct osm_grant {
 	bool indx0;
 };
 
+struct osm_candidate {
+	uint64_t port_guid;
+	enum ib_node_type type;
+	bool is_sm;
+};
+
 /* Counted references; never changed, so any thread may read it. */
 typedef struct osm_policy osm_policy;
 
 /*
  * The rules of the partitions file and of opensm.conf's `partition` lines.
- * With no rule anywhere, the open default. NULL if it added an error.
+ * With no rule anywhere, the open default. A partition that states no P_Key
+ * keeps the one that it has in `previous`, which may be NULL. NULL if it added
+ * an error.
  */
 struct osm_policy *osm_policy_load(const struct osm_config *config,
+				   const struct osm_policy *previous,
 				   struct osm_notes *notes);
 /* The same for text in the syntax of partitions.conf, from the file `name`. */
 struct osm_policy *osm_policy_parse(const char *name, const char *text,
@@ -38,17 +47,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_policy, osm_policy_unref)
 bool osm_policy_is_stated(const struct osm_policy *policy);
 /* Whether it keeps any ports apart that the open default would not. */
 bool osm_policy_has_tenants(const struct osm_policy *policy);
-/* The default partition included. */
-unsigned osm_policy_n_partitions(const struct osm_policy *policy);
-/* Text that parses to an equal policy. The caller frees it. */
-char *osm_policy_text(const struct osm_policy *policy);
+/* Text that parses to an equal policy. */
+const char *osm_policy_text(const struct osm_policy *policy);
+/* "" if the partition has no name, and NULL if there is no such partition. */
+const char *osm_policy_name(const struct osm_policy *policy, uint16_t pkey);
 
 /*
  * Replaces the contents of `grants` with an end port's osm_grants: the default
  * partition first, then the others in the order of the file.
  */
-void osm_policy_grants(const struct osm_policy *policy, uint64_t port_guid,
-		       enum ib_node_type type, bool is_sm, GArray *grants);
+void osm_policy_grants(const struct osm_policy *policy,
+		       const struct osm_candidate *port, bool allow_both,
+		       GArray *grants);
 
 /* Calls `visit` once for each GUID named, with "file:line:column" of the first.
  */

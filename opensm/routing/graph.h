@@ -16,6 +16,7 @@ struct osm_graph_switch {
 	char *label;		      /* For messages. The graph owns it. */
 	osm_channel_id first_channel; /* That of port 0. */
 	uint8_t n_ports;	      /* Port 0 aside. */
+	uint8_t n_hosts;	      /* Its endpoints but for itself. */
 };
 
 struct osm_channel {
@@ -44,6 +45,16 @@ typedef struct osm_graph {
 		sm_switch; /* If the SM runs on one, else OSM_NO_SWITCH. */
 	uint16_t top_lid;
 } osm_graph;
+
+static inline struct osm_channel *
+osm_graph_channel(const struct osm_graph *graph, osm_switch_id sw,
+		  unsigned port)
+{
+	return &graph->channels[graph->switches[sw].first_channel + port];
+}
+
+/* For qsort() and bsearch(), on anything that starts with a uint64_t. */
+int osm_compare_u64(const void *a, const void *b);
 
 /* Frees the graph, its arrays and its labels, all from g_malloc(). */
 void osm_graph_free(struct osm_graph *graph);

@@ -10,6 +10,7 @@ struct osm_routes *osm_routes_new(uint32_t n_switches, uint16_t top_lid)
 	struct osm_routes *routes = g_atomic_rc_box_new0(struct osm_routes);
 
 	routes->n_switches = n_switches;
+	routes->top_lid = top_lid;
 	routes->n_lids = (top_lid / IB_LFT_BLOCK_SIZE + 1) * IB_LFT_BLOCK_SIZE;
 	routes->guids = g_new0(uint64_t, n_switches);
 	routes->ports = g_malloc_n(n_switches, routes->n_lids);
@@ -30,6 +31,9 @@ static void clear_routes(void *data)
 
 	g_free(routes->guids);
 	g_free(routes->ports);
+	g_free(routes->tree);
+	g_free(routes->order);
+	g_free(routes->cables);
 }
 
 void osm_routes_unref(struct osm_routes *routes)
@@ -38,20 +42,20 @@ void osm_routes_unref(struct osm_routes *routes)
 		g_atomic_rc_box_release_full(routes, clear_routes);
 }
 
-static int by_guid(const void *a, const void *b)
-{
-	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
-
-	return (x > y) - (x < y);
-}
-
-uint8_t *osm_routes_find(const struct osm_routes *routes, uint64_t guid)
+osm_switch_id osm_routes_index(const struct osm_routes *routes, uint64_t guid)
 {
 	const uint64_t *found;
 
 	if (!routes || !routes->n_switches)
-		return NULL;
+		return OSM_NO_SWITCH;
 	found = bsearch(&guid, routes->guids, routes->n_switches, sizeof(guid),
-			by_guid);
-	return found ? osm_routes_row(routes, found - routes->guids) : NULL;
+			osm_compare_u64);
+	return found ? (osm_switch_id)(found - routes->guids) : OSM_NO_SWITCH;
+}
+
+uint8_t *osm_routes_find(const struct osm_routes *routes, uint64_t guid)
+{
+	osm_switch_id sw = osm_routes_index(routes, guid);
+
+	return sw == OSM_NO_SWITCH ? NULL : osm_routes_row(routes, sw);
 }

@@ -8,9 +8,17 @@
 typedef struct osm_routes {
 	uint64_t *guids; /* Of the switches, in order. */
 	uint32_t n_switches;
-	uint32_t n_lids;    /* The length of a row: whole LFT blocks. */
-	uint8_t *ports;	    /* A row for each switch, indexed by LID. */
-	const char *engine; /* Static. NULL if read from the switches. */
+	uint32_t n_lids; /* The length of a row: whole LFT blocks. */
+	uint8_t *ports;	 /* A row for each switch, indexed by LID. */
+	uint16_t top_lid;
+	/* The rest is NULL in tables that were read from the switches. */
+	const char *engine; /* Static. */
+	/* For each switch, its port toward the root of the tree that is left
+	 * free for multicast; 0 at the root. */
+	uint8_t *tree;
+	osm_switch_id *order; /* The engine's own, for later repairs. */
+	uint64_t *cables;     /* Likewise: a sorted hash of each cable. */
+	uint32_t n_cables;
 } osm_routes;
 
 /* With no route anywhere. The caller fills in `guids`. */
@@ -25,6 +33,8 @@ static inline uint8_t *osm_routes_row(const struct osm_routes *routes,
 	return routes->ports + (size_t)sw * routes->n_lids;
 }
 
+/* OSM_NO_SWITCH if the switch has no row, or if `routes` is NULL. */
+osm_switch_id osm_routes_index(const struct osm_routes *routes, uint64_t guid);
 /* That switch's row; NULL if it has none, or if `routes` is NULL. */
 uint8_t *osm_routes_find(const struct osm_routes *routes, uint64_t guid);
 

@@ -9,7 +9,7 @@
 
 struct osm_routing_request {
 	const struct osm_graph *graph; /* Has at least one switch. */
-	const char *const *engines;    /* To try in turn; NULL means auto. */
+	const char *engines; /* To try in turn, joined by commas; or NULL. */
 	/*
 	 * What the switches hold, or NULL. Trusted in nothing: it may be for
 	 * other switches, LIDs and cables, or have been left by another SM.

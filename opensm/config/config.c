@@ -1,0 +1,273 @@
+/* Puts defaults, opensm.conf and flags together, and judges the whole. */
+#include <getopt.h>
+#include <string.h>
+
+#include "complib/log.h"
+#include "opensm/config/options.h"
+
+#define DEFAULT_FILE SYSCONFDIR "/opensm/opensm.conf"
+
+enum { FIRST_ROW = 256 }; /* getopt's value for a flag with no letter. */
+
+struct flag {
+	const struct osm_option *option;
+	const char *value;
+};
+
+static void clear_line(void *data)
+{
+	g_free(((struct osm_config_line *)data)->text);
+}
+
+static struct osm_config *new_config(struct osm_notes *notes)
+{
+	struct osm_config *config = g_atomic_rc_box_new0(struct osm_config);
+
+	config->texts = g_new0(char *, osm_n_options);
+	config->places = g_new0(char *, osm_n_options);
+	config->partition_lines =
+		g_array_new(FALSE, FALSE, sizeof(struct osm_config_line));
+	g_array_set_clear_func(config->partition_lines, clear_line);
+	for (unsigned i = 0; i < osm_n_options; i++)
+		osm_config_set(config, &osm_options[i], osm_options[i].initial,
+			       NULL, notes);
+	return config;
+}
+
+struct osm_config *osm_config_ref(struct osm_config *config)
+{
+	return g_atomic_rc_box_acquire(config);
+}
+
+static void clear_config(void *data)
+{
+	struct osm_config *config = data;
+
+	for (unsigned i = 0; i < osm_n_options; i++) {
+		g_free(config->texts[i]);
+		g_free(config->places[i]);
+	}
+	g_free(config->texts);
+	g_free(config->places);
+	g_array_unref(config->partition_lines);
+}
+
+void osm_config_unref(struct osm_config *config)
+{
+	if (config)
+		g_atomic_rc_box_release_full(config, clear_config);
+}
+
+static int code_of(const struct osm_option *option)
+{
+	return option->letter ? option->letter
+			      : FIRST_ROW + (int)(option - osm_options);
+}
+
+static void describe_flags(GString *letters, GArray *names)
+{
+	for (unsigned i = 0; i < osm_n_options; i++) {
+		const struct osm_option *option = &osm_options[i];
+		struct option name = { option->flag, !option->implied, NULL,
+				       code_of(option) };
+
+		if (option->letter)
+			g_string_append_printf(letters, "%c%s", option->letter,
+					       option->implied ? "" : ":");
+		if (name.name)
+			g_array_append_val(names, name);
+		name.name = option->old_flag;
+		if (name.name)
+			g_array_append_val(names, name);
+	}
+}
+
+/* As in OpenSM, a long flag may have one dash, and may be cut short. */
+static void read_flags(const char *const *argv, GArray *flags,
+		       struct osm_notes *notes)
+{
+	g_autoptr(GString) letters = g_string_new("+:");
+	g_autoptr(GArray) names =
+		g_array_new(TRUE, TRUE, sizeof(struct option));
+	int argc = (int)g_strv_length((char **)argv), code;
+
+	describe_flags(letters, names);
+	optind = 0;
+	for (int at = 1;
+	     (code = getopt_long_only(argc, (char **)argv, letters->str,
+				      (struct option *)names->data, NULL)) !=
+	     -1;
+	     at = optind) {
+		struct flag flag = { NULL, optarg };
+
+		if (g_str_equal(argv[at], "-?"))
+			code = 'h';
+		for (unsigned i = 0; i < osm_n_options; i++)
+			if (code == code_of(&osm_options[i]))
+				flag.option = &osm_options[i];
+		if (!flag.option) {
+			osm_note(notes, OSM_LOG_ERROR, "config.error",
+				 "%s: %s. See opensm --help.", argv[at],
+				 code == ':'
+					 ? "needs a value"
+					 : "no such flag, or more than one");
+			return;
+		}
+		g_array_append_val(flags, flag);
+	}
+	if (optind < argc)
+		osm_note(notes, OSM_LOG_ERROR, "config.error",
+			 "'%s' follows no flag. See opensm --help.",
+			 argv[optind]);
+}
+
+static void apply_debug(struct osm_config *config, const char *level,
+			struct osm_notes *notes)
+{
+	static const char *const keys[] = { "ignore_other_sm", "single_thread",
+					    "force_log_flush",
+					    "disable_multicast" };
+	unsigned long index = strtoul(level, NULL, 10);
+
+	if (index < G_N_ELEMENTS(keys))
+		osm_config_set(config, osm_option_by_key(keys[index]), "TRUE",
+			       "-d", notes);
+	else
+		osm_note(notes, OSM_LOG_WARNING, "config.ignored",
+			 "-d %s has no meaning here.", level);
+}
+
+static void apply_flag(struct osm_config *config, const struct flag *flag,
+		       struct osm_notes *notes)
+{
+	const struct osm_option *option = flag->option;
+	g_autofree char *place =
+		option->letter ? g_strdup_printf("-%c", option->letter)
+			       : g_strconcat("--", option->flag, NULL);
+	g_autofree char *more = g_strdup_printf(
+		"%u", option->letter == 'V'
+			      ? 0xff
+			      : (config->log_flags << 1 | 1) & 0xff);
+	unsigned errors = notes->errors;
+
+	osm_config_set(config, option,
+		       option->implied ? option->implied : flag->value, place,
+		       notes);
+	if (option->letter == 'v' || option->letter == 'V')
+		osm_config_set(config, osm_option_by_key("log_flags"), more,
+			       place, notes);
+	if (option->letter == 'd' && errors == notes->errors)
+		apply_debug(config, config->texts[option - osm_options], notes);
+}
+
+static bool would_matter(const struct osm_option *option, const char *value,
+			 const char *initial)
+{
+	if (option->any_value_is_fine || !g_strcmp0(value, initial))
+		return false;
+	/* Templates name their own packagers' paths, whether used or not. */
+	if (option->type == OSM_OPTION_PATH && initial)
+		return g_file_test(value, G_FILE_TEST_EXISTS);
+	return !g_str_equal(option->key, "virt_enabled") ||
+	       g_str_equal(value, "2");
+}
+
+static void report_idle_options(const struct osm_config *config,
+				struct osm_notes *notes)
+{
+	g_autoptr(osm_config) defaults = new_config(notes);
+
+	for (unsigned i = 0; i < osm_n_options; i++) {
+		const struct osm_option *option = &osm_options[i];
+		const char *place = config->places[i];
+
+		if (option->status == OSM_OPTION_WORKS)
+			continue;
+		if (option->type == OSM_OPTION_PATH && option->initial &&
+		    g_file_test(config->texts[i], G_FILE_TEST_EXISTS))
+			place = place ? place : config->texts[i];
+		else if (!would_matter(option, config->texts[i],
+				       defaults->texts[i]))
+			continue;
+		if (option->status == OSM_OPTION_MOOT)
+			osm_note(notes, OSM_LOG_WARNING, "config.ignored",
+				 "%s: %s has no meaning here. %s", place,
+				 option->key, option->help);
+		else
+			osm_note(notes, OSM_LOG_WARNING, "config.unsupported",
+				 "%s: %s has no effect in this release.", place,
+				 option->key);
+	}
+}
+
+struct osm_config *osm_config_load(const char *const *argv,
+				   struct osm_notes *notes)
+{
+	g_autoptr(GArray) flags = g_array_new(0, 0, sizeof(struct flag));
+	g_autoptr(osm_config) config = new_config(notes);
+	unsigned errors = notes->errors;
+	const char *file = NULL;
+	bool asks_only = false;
+
+	read_flags(argv, flags, notes);
+	for (unsigned i = 0; i < flags->len; i++) {
+		const struct flag *flag = &g_array_index(flags, struct flag, i);
+
+		if (flag->option->letter == 'F')
+			file = flag->value;
+		asks_only |= flag->option->letter == 'h' ||
+			     g_str_equal(flag->option->flag, "version");
+	}
+	if (!file && g_file_test(DEFAULT_FILE, G_FILE_TEST_EXISTS))
+		file = DEFAULT_FILE;
+	if (file && !asks_only)
+		osm_config_read_file(config, file, notes);
+	for (unsigned i = 0; i < flags->len; i++)
+		apply_flag(config, &g_array_index(flags, struct flag, i),
+			   notes);
+	if (!config->config_file)
+		config->config_file = DEFAULT_FILE;
+	if (config->no_partition_enforcement)
+		config->part_enforce = OSM_ENFORCE_OFF;
+	if (!asks_only)
+		report_idle_options(config, notes);
+	return notes->errors == errors ? g_steal_pointer(&config) : NULL;
+}
+
+const char *osm_config_place(const struct osm_config *config, const char *key)
+{
+	return config->places[osm_option_by_key(key) - osm_options];
+}
+
+bool osm_config_can_replace(const struct osm_config *old,
+			    const struct osm_config *config,
+			    struct osm_notes *notes)
+{
+	unsigned errors = notes->errors;
+
+	for (unsigned i = 0; i < osm_n_options; i++)
+		if (osm_options[i].needs_restart &&
+		    g_strcmp0(old->texts[i], config->texts[i]))
+			osm_note(notes, OSM_LOG_ERROR, "config.error",
+				 "%s: %s changes only at a restart; it is %s "
+				 "now.",
+				 config->places[i] ? config->places[i]
+						   : config->config_file,
+				 osm_options[i].key, old->texts[i]);
+	return notes->errors == errors;
+}
+
+void osm_config_check_files(const struct osm_config *config,
+			    struct osm_notes *notes)
+{
+	for (unsigned i = 0; i < osm_n_options; i++)
+		if (osm_options[i].type == OSM_OPTION_PATH &&
+		    osm_options[i].key &&
+		    osm_options[i].status != OSM_OPTION_WORKS &&
+		    config->places[i] &&
+		    g_strcmp0(config->texts[i], osm_options[i].initial) &&
+		    !g_file_test(config->texts[i], G_FILE_TEST_EXISTS))
+			osm_note(notes, OSM_LOG_WARNING, "config.missing",
+				 "%s: %s is not on this machine.",
+				 config->places[i], config->texts[i]);
+}

@@ -1,0 +1,417 @@
+#include "opensm/config/options.h"
+
+#include <limits.h>
+#include <stddef.h>
+
+/* clang-format off */
+#define AT(name) .member = offsetof(struct osm_config, name) + 1
+/* A key that works, under the name of its member. */
+#define KEY(name, kind, start, text) \
+	#name, OSM_OPTION_##kind, start, text, OSM_OPTION_WORKS, AT(name)
+#define FLAG(name, kind, text) \
+	NULL, OSM_OPTION_##kind, NULL, text, OSM_OPTION_WORKS, .flag = name
+#define LACK(name, kind, start, text) \
+	name, OSM_OPTION_##kind, start, text, OSM_OPTION_UNSUPPORTED
+#define MOOT(name, kind, start, why) \
+	name, OSM_OPTION_##kind, start, why, OSM_OPTION_MOOT
+#define ANY .max = UINT_MAX
+#define SWITCH(name) .flag = name, .implied = "TRUE"
+#define ETC SYSCONFDIR "/opensm/"
+
+#define NUM "(0x[0-9a-f]+|[0-9]+)"
+#define LIST(item) item "(\\s*,\\s*" item ")*,?"
+#define PAIRS(what) .pattern = LIST(NUM "\\s*:\\s*" NUM), \
+	.form = "pairs " what ", joined by commas"
+#define PER_SL .pattern = "(0x[0-9a-f]|[0-9]|1[0-5])\\s+" NUM, \
+	.form = "an SL and a number"
+#define MASK .pattern = "(0x)?[0-9a-f]{1,64}", \
+	.form = "up to 64 hexadecimal digits"
+
+#define QOS(prefix, ports) \
+	{ LACK(prefix "max_vls", NUMBER, "0", "Most VLs on " ports "."), \
+	  .max = 15 }, \
+	{ LACK(prefix "high_limit", TEXT, "-1", "VLHighLimit on " ports "."), \
+	  .pattern = "-1|0x[0-9a-f]{1,2}|1?[0-9]{1,2}|2[0-4][0-9]|25[0-5]", \
+	  .form = "a number from -1 to 255" }, \
+	{ LACK(prefix "vlarb_high", TEXT, NULL, \
+	       "High-priority arbitration on " ports "."), \
+	  PAIRS("VL:WEIGHT") }, \
+	{ LACK(prefix "vlarb_low", TEXT, NULL, \
+	       "Low-priority arbitration on " ports "."), \
+	  PAIRS("VL:WEIGHT") }, \
+	{ LACK(prefix "sl2vl", TEXT, NULL, "The VL of each SL on " ports "."), \
+	  .pattern = LIST("(0x[0-9a-f]|[0-9]|1[0-5])"), \
+	  .form = "VLs from 0 to 15, joined by commas" }
+
+const struct osm_option osm_options[] = {
+	/* What to do, and where. */
+	{ FLAG("help", BOOL, "Show the flags."), AT(help), .letter = 'h',
+	  .implied = "TRUE" },
+	{ FLAG("version", BOOL, "Show the version."), AT(version),
+	  .implied = "TRUE" },
+	{ FLAG("config", PATH, "Read this file, not " ETC "opensm.conf."),
+	  AT(config_file), .letter = 'F' },
+	{ FLAG("create-config", TEXT,
+	       "Write every key, with its value, to this file."),
+	  AT(create_config), .letter = 'c' },
+	{ FLAG("check_config", BOOL,
+	       "Check the files; touch no port and write nothing."),
+	  AT(check_config), .implied = "TRUE" },
+	{ FLAG("list_ports", BOOL, "Show the local ports."), AT(list_ports),
+	  .implied = "TRUE" },
+	{ FLAG("once", BOOL, "Bring the subnet up, then exit."), AT(once),
+	  .letter = 'o', .implied = "TRUE" },
+	{ FLAG("vendor", TEXT, "The backend, of those in this build."),
+	  AT(vendor) },
+	{ FLAG("sim_topology", PATH, "Simulate the fabric in this file."),
+	  AT(sim_topology) },
+	{ FLAG("sim_host", TEXT, "The simulated node to run on."),
+	  AT(sim_host) },
+	{ FLAG("capture", TEXT, "Write every MAD to this pcap file."),
+	  AT(capture) },
+	{ FLAG("pidfile", TEXT, "Write the process id to this file."),
+	  AT(pidfile), .letter = 'J' },
+	{ KEY(daemon, BOOL, "FALSE", "Go into the background once started."),
+	  SWITCH("daemon"), .letter = 'B' },
+	{ KEY(guid, KEY, "0",
+	      "The port to run on; 0 picks an InfiniBand port with a link."),
+	  .flag = "guid", .letter = 'g', .hex_flag = true,
+	  .needs_restart = true },
+
+	/* The log and the dumps. */
+	{ KEY(log_file, TEXT, LOCALSTATEDIR "/log/opensm.log",
+	      "The log: a file, stdout, stderr or syslog."),
+	  .flag = "log_file", .letter = 'f' },
+	{ KEY(log_flags, NUMBER, "0x03",
+	      "What to log: 1 errors and warnings, 2 information, 4 verbose, "
+	      "8 debug, 0x20 every MAD, 0x40 dump the routes."),
+	  .max = 255, .flag = "D", .letter = 'D' },
+	{ FLAG("verbose", BOOL, "Log more; may be repeated."), .letter = 'v',
+	  .implied = "TRUE" },
+	{ FLAG("V", BOOL, "Log everything."), .letter = 'V', .implied = "TRUE" },
+	{ FLAG("debug", NUMBER,
+	       "0 sets ignore_other_sm, 1 single_thread, 2 force_log_flush "
+	       "and 3 disable_multicast."), .max = 10, .letter = 'd' },
+	{ KEY(log_format, WORD, "text", "Sentences, or a JSON object a line."),
+	  .form = "text, json", .flag = "log_format" },
+	{ KEY(log_max_size, NUMBER, "0",
+	      "At this many MiB the log becomes NAME.old; 0 is no limit."),
+	  ANY, .flag = "log_limit", .letter = 'L' },
+	{ KEY(accum_log_file, BOOL, "TRUE",
+	      "Keep the old log at start; the flag erases it."),
+	  .flag = "erase_log_file", .letter = 'e', .implied = "FALSE" },
+	{ KEY(log_prefix, TEXT, NULL, "Put before each message to syslog."),
+	  .flag = "log_prefix" },
+	{ KEY(node_name_map_name, PATH, NULL,
+	      "A file of names to log in place of node descriptions.") },
+	{ KEY(dump_files_dir, TEXT, NULL,
+	      "The folder for dumps; else OSM_TMP_DIR, else " LOCALSTATEDIR
+	      "/log."), .flag = "dump_files_dir" },
+	{ MOOT("force_log_flush", BOOL, "FALSE",
+	       "Each line is written at once."), .any_value_is_fine = true },
+	{ MOOT("per_module_logging_file", PATH, ETC "per-module-logging.conf",
+	       "The log has events, not modules.") },
+
+	/* The manager. */
+	{ KEY(sm_priority, NUMBER, "0",
+	      "Rank among managers; the lower GUID wins a tie."),
+	  .max = 15, .flag = "priority", .letter = 'p' },
+	{ KEY(sm_key, KEY, "1", "The SM_Key that managers show each other."),
+	  .flag = "smkey", .letter = 'k', .hex_flag = true },
+	{ KEY(sm_sl, NUMBER, "0", "The SL on which ports reach the manager."),
+	  .max = 15, .flag = "sm_sl" },
+	{ KEY(ignore_other_sm, BOOL, "FALSE",
+	      "Take charge even if another manager is master.") },
+	{ KEY(sm_inactive, BOOL, "FALSE", "Answer SMInfo, and do nothing else."),
+	  SWITCH("inactive"), .letter = 'I' },
+	{ KEY(sminfo_polling_timeout, NUMBER, "10000",
+	      "Milliseconds between a standby's polls of the master."),
+	  .min = 1, ANY },
+	{ KEY(polling_retry_number, NUMBER, "4",
+	      "Unanswered polls before a standby takes over."), ANY },
+	{ KEY(sweep_interval, NUMBER, "10",
+	      "Seconds between sweeps; 0 sweeps only on traps."),
+	  ANY, .flag = "sweep", .letter = 's' },
+	{ KEY(sweep_on_trap, BOOL, "TRUE", "Sweep when a trap reports change.") },
+	{ KEY(force_heavy_sweep, BOOL, "FALSE",
+	      "Read every port again in each sweep.") },
+	{ KEY(max_wire_smps, NUMBER, "32",
+	      "SMPs on the wire at once; 0, or over 256, means 256."),
+	  ANY, .flag = "maxsmps", .letter = 'n' },
+	{ KEY(transaction_timeout, NUMBER, "200",
+	      "Milliseconds to wait for a response."),
+	  .min = 1, .max = 3600000, .flag = "timeout", .letter = 't' },
+	{ KEY(transaction_retries, NUMBER, "3",
+	      "How often an unanswered SMP is sent again."),
+	  .max = 250, .flag = "retries" },
+	{ MOOT("max_wire_smps2", NUMBER, "4",
+	       "The window adapts to losses, up to max_wire_smps."), ANY },
+	{ MOOT("max_smps_timeout", NUMBER, "600000",
+	       "The window adapts to losses, up to max_wire_smps."), ANY },
+	{ MOOT("long_transaction_timeout", NUMBER, "500",
+	       "Every SMP gets transaction_timeout."), ANY },
+	{ MOOT("max_msg_fifo_timeout", NUMBER, "10000",
+	       "Requests do not wait in a queue."), ANY },
+	{ MOOT("single_thread", BOOL, "FALSE", "One thread handles all MADs."),
+	  .any_value_is_fine = true },
+	{ MOOT("exit_on_fatal", BOOL, "TRUE",
+	       "A duplicate GUID is reported and left out; the rest runs."),
+	  .flag = "stay_on_fatal", .letter = 'y', .implied = "FALSE",
+	  .any_value_is_fine = true },
+	{ MOOT("honor_guid2lid_file", BOOL, "FALSE",
+	       "guid2lid always counts, after the LIDs in use."),
+	  SWITCH("honor_guid2lid"), .letter = 'x' },
+	{ MOOT("fsync_high_avail_files", BOOL, "TRUE",
+	       "State is always synced.") },
+	{ MOOT("console", WORD, "off", "There is no console."),
+	  .form = "off, local, loopback, socket", .flag = "console",
+	  .letter = 'q' },
+	{ MOOT("console_port", NUMBER, "10000", "There is no console."),
+	  .max = 65535, .flag = "console-port", .letter = 'C' },
+	{ MOOT("event_plugin_name", TEXT, NULL,
+	       "There are no plugins; read the log with log_format json.") },
+	{ MOOT("event_plugin_options", TEXT, NULL, "There are no plugins.") },
+	{ LACK("babbling_port_policy", BOOL, "FALSE",
+	       "Disable a port that floods traps.") },
+
+	/* Addresses. */
+	{ KEY(subnet_prefix, KEY, "0xfe80000000000000", "The GID prefix."),
+	  .flag = "subnet_prefix", .hex_flag = true, .needs_restart = true },
+	{ KEY(lmc, NUMBER, "0", "Each port gets 2 to the LMC LIDs."),
+	  .max = 7, .flag = "lmc", .letter = 'l', .needs_restart = true },
+	{ KEY(lmc_esp0, BOOL, "FALSE", "Apply the LMC to enhanced port 0 too."),
+	  .needs_restart = true },
+	{ KEY(reassign_lids, BOOL, "FALSE",
+	      "At start, give out all LIDs anew. Running jobs break."),
+	  SWITCH("reassign_lids"), .letter = 'r' },
+
+	/* Ports and switches. */
+	{ KEY(m_key, KEY, "0", "The M_Key of every port.") },
+	{ KEY(m_key_lease_period, NUMBER, "0", "The M_Key's lease in seconds."),
+	  .max = 65535 },
+	{ KEY(m_key_protection_level, NUMBER, "0", "M_KeyProtectBits."),
+	  .max = 3 },
+	{ MOOT("m_key_lookup", BOOL, "TRUE",
+	       "The keys of guid2mkey are always tried.") },
+	{ KEY(packet_life_time, NUMBER, "0x12",
+	      "A switch holds a packet for 4.096 us times 2 to this; 20 and up "
+	      "is for ever."), .max = 31 },
+	{ KEY(head_of_queue_lifetime, NUMBER, "0x12",
+	      "The same at the head of a queue toward a switch."), .max = 31 },
+	{ KEY(leaf_head_of_queue_lifetime, NUMBER, "0x10",
+	      "The same toward an adapter or router."), .max = 31 },
+	{ KEY(vl_stall_count, NUMBER, "0x07",
+	      "Drops in a row that stall a lane toward a switch."), .max = 7 },
+	{ KEY(leaf_vl_stall_count, NUMBER, "0x07",
+	      "The same toward an adapter or router."), .max = 7 },
+	{ KEY(subnet_timeout, NUMBER, "18",
+	      "SubnetTimeOut: 4.096 us times 2 to this."), .max = 31 },
+	{ KEY(max_op_vls, NUMBER, "5",
+	      "Most data lanes: 1 to 5 mean 1, 2, 4, 8 and 15."),
+	  .min = 1, .max = 5 },
+	{ KEY(force_link_speed, NUMBER, "15",
+	      "Speeds to enable: 1 SDR, 2 DDR, 4 QDR; 15 all; 0 leaves them."),
+	  .max = 15 },
+	{ KEY(force_link_speed_ext, NUMBER, "31",
+	      "The same: 1 FDR, 2 EDR, 4 HDR, 8 NDR; 30 none; 31 all."),
+	  .max = 31 },
+	{ KEY(force_link_width, NUMBER, "255",
+	      "Widths to enable: 1 1x, 2 4x, 4 8x, 8 12x, 16 2x; 255 all; 0 "
+	      "leaves them."), .max = 255 },
+	{ KEY(local_phy_errors_threshold, NUMBER, "0x08",
+	      "Link errors that raise trap 129."), .max = 15 },
+	{ KEY(overrun_errors_threshold, NUMBER, "0x08",
+	      "Overruns that raise trap 130."), .max = 15 },
+	{ MOOT("fdr10", NUMBER, "1",
+	       "FDR10 stays as each device's firmware has it."), .max = 255 },
+
+	/* Partitions. */
+	{ KEY(partition_config_file, PATH, ETC "partitions.conf",
+	      "The partitions; see partitions.conf(5)."),
+	  .flag = "Pconfig", .letter = 'P' },
+	{ KEY(part_enforce, WORD, "both",
+	      "Which way switch ports check the P_Keys of hosts."),
+	  .form = "off, in, out, both", .flag = "part_enforce", .letter = 'Z' },
+	{ KEY(no_partition_enforcement, BOOL, "FALSE", "As part_enforce off."),
+	  SWITCH("no_part_enforce"), .letter = 'N' },
+	{ KEY(allow_both_pkeys, BOOL, "FALSE",
+	      "Let a port hold a partition's full and limited key."),
+	  SWITCH("allow_both_pkeys"), .letter = 'W' },
+	{ KEY(keep_pkey_indexes, BOOL, "TRUE",
+	      "A P_Key stays at its index, which running programs hold.") },
+
+	/* Routing. */
+	{ KEY(routing_engine, ENGINES, NULL,
+	      "Engines to try in turn; auto comes last unless no_fallback is "
+	      "listed."), .flag = "routing_engine", .letter = 'R' },
+	{ MOOT("use_ucast_cache", BOOL, "FALSE",
+	       "Routes that still hold are always kept."),
+	  SWITCH("ucast_cache"), .letter = 'A', .any_value_is_fine = true },
+	{ MOOT("connect_roots", BOOL, "FALSE",
+	       "auto gives every switch a route to every switch."),
+	  SWITCH("connect_roots"), .letter = 'z', .any_value_is_fine = true },
+	{ MOOT("port_profile_switch_nodes", BOOL, "FALSE",
+	       "Routes are balanced by the traffic between hosts.") },
+	{ MOOT("port_shifting", BOOL, "FALSE",
+	       "Routes are balanced by the traffic between hosts."),
+	  SWITCH("port-shifting") },
+	{ MOOT("scatter_ports", NUMBER, "0",
+	       "Routes are balanced by the traffic between hosts."),
+	  ANY, .flag = "scatter-ports" },
+	{ MOOT("guid_routing_order_no_scatter", BOOL, "FALSE",
+	       "Routes are never scattered."),
+	  SWITCH("guid_routing_order_no_scatter") },
+	{ LACK("avoid_throttled_links", BOOL, "FALSE",
+	       "Route around links that trained low.") },
+	{ LACK("port_prof_ignore_file", PATH, NULL,
+	       "Ports that balancing ignores."),
+	  .flag = "ignore_guids", .old_flag = "ignore-guids", .letter = 'i' },
+	{ LACK("hop_weights_file", PATH, NULL, "The cost of each port's hop."),
+	  .flag = "hop_weights_file", .letter = 'w' },
+	{ LACK("port_search_ordering_file", PATH, NULL,
+	       "The order of ports, for dor."),
+	  .flag = "port_search_ordering_file", .old_flag = "dimn_ports_file",
+	  .letter = 'O' },
+	{ LACK("lid_matrix_dump_file", PATH, NULL, "Hop counts, for file."),
+	  .flag = "lid_matrix_file", .letter = 'M' },
+	{ LACK("lfts_file", PATH, NULL, "Forwarding tables, for file."),
+	  .flag = "lfts_file", .letter = 'U' },
+	{ LACK("root_guid_file", PATH, NULL, "The roots, for updn and ftree."),
+	  .flag = "root_guid_file", .letter = 'a' },
+	{ LACK("cn_guid_file", PATH, NULL, "Compute nodes, for ftree and sssp."),
+	  .flag = "cn_guid_file", .letter = 'u' },
+	{ LACK("io_guid_file", PATH, NULL, "I/O nodes, for ftree and sssp."),
+	  .flag = "io_guid_file", .letter = 'G' },
+	{ LACK("ids_guid_file", PATH, NULL, "Ids that break ties, for updn."),
+	  .flag = "ids_guid_file", .letter = 'm' },
+	{ LACK("guid_routing_order_file", PATH, NULL,
+	       "The order in which ports are routed."),
+	  .flag = "guid_routing_order_file", .letter = 'X' },
+	{ LACK("quasi_ftree_indexing", BOOL, "FALSE",
+	       "Index a quasi fat tree, for ftree.") },
+	{ LACK("max_reverse_hops", NUMBER, "0",
+	       "Hops the wrong way to I/O nodes, for ftree."),
+	  .max = 65535, .flag = "max_reverse_hops", .letter = 'H' },
+	{ LACK("do_mesh_analysis", BOOL, "FALSE", "Find a mesh, for lash."),
+	  SWITCH("do_mesh_analysis") },
+	{ LACK("lash_start_vl", NUMBER, "0", "The first lane, for lash."),
+	  .max = 14, .flag = "lash_start_vl" },
+	{ LACK("nue_max_num_vls", NUMBER, "1", "Most lanes, for nue."),
+	  .max = 255, .flag = "nue_max_num_vls" },
+	{ LACK("nue_include_switches", BOOL, "FALSE",
+	       "Count switches as senders, for nue.") },
+	{ LACK("torus_config", PATH, ETC "torus-2QoS.conf",
+	       "The torus, for torus-2QoS."), .flag = "torus_config" },
+
+	/* Subnet administration and multicast. */
+	{ LACK("sa_key", KEY, "1", "The key of trusted SA requests.") },
+	{ LACK("sa_db_file", PATH, NULL, "SA records to load at start."),
+	  .flag = "sadb_file", .letter = 'S' },
+	{ LACK("sa_db_dump", BOOL, "FALSE", "Dump the SA's records.") },
+	{ LACK("sm_assigned_guid", NUMBER, "0x00",
+	       "The byte that marks alias GUIDs."), .max = 255 },
+	{ LACK("prefix_routes_file", PATH, ETC "prefix-routes.conf",
+	       "The routers for other subnets."), .flag = "prefix_routes_file" },
+	{ LACK("drop_event_subscriptions", BOOL, "FALSE",
+	       "Drop the subscriptions of a port that goes.") },
+	{ LACK("use_original_extended_sa_rates_only", BOOL, "FALSE",
+	       "Report no rate newer than EDR's.") },
+	{ LACK("enable_quirks", BOOL, "FALSE", "Cap the MTU for Tavor.") },
+	{ LACK("no_clients_rereg", BOOL, "FALSE",
+	       "Never ask hosts to register again.") },
+	{ LACK("disable_multicast", BOOL, "FALSE", "Route no multicast.") },
+	{ LACK("use_mfttop", BOOL, "TRUE", "Set MulticastFDBTop.") },
+	{ LACK("ipoib_mcgroup_creation_validation", BOOL, "TRUE",
+	       "Check new IPoIB groups against the broadcast group.") },
+	{ LACK("mcgroup_join_validation", BOOL, "TRUE",
+	       "Check a join against its group.") },
+	{ LACK("consolidate_ipv6_snm_req", BOOL, "FALSE",
+	       "One MLID for IPv6 solicited-node groups."),
+	  SWITCH("consolidate_ipv6_snm_req") },
+	{ MOOT("virt_enabled", NUMBER, "0",
+	       "Virtual ports have no public layout, so the virtual functions "
+	       "of ConnectX-4 and later stay down."), .max = 2 },
+
+	/* Quality of service. */
+	{ LACK("qos", BOOL, "FALSE", "Program SL2VL and VL arbitration."),
+	  SWITCH("qos"), .letter = 'Q' },
+	{ LACK("qos_policy_file", PATH, ETC "qos-policy.conf",
+	       "The QoS policy."), .flag = "qos_policy_file", .letter = 'Y' },
+	{ LACK("use_optimized_slvl", BOOL, "FALSE",
+	       "Set a switch's SL2VL tables together.") },
+	{ LACK("suppress_sl2vl_mad_status_errors", BOOL, "FALSE",
+	       "Do not log refused SL2VL tables.") },
+	QOS("qos_", "all ports"),
+	QOS("qos_ca_", "adapters"),
+	QOS("qos_sw0_", "port 0 of switches"),
+	QOS("qos_swe_", "the other ports of switches"),
+	QOS("qos_rtr_", "routers"),
+
+	/* Congestion control. */
+	{ LACK("congestion_control", BOOL, "FALSE",
+	       "Program congestion control."), SWITCH("congestion_control") },
+	{ LACK("cc_key", KEY, "0", "The CC_Key."), .flag = "cc_key" },
+	{ LACK("cc_max_outstanding_mads", NUMBER, "500",
+	       "Congestion MADs on the wire at once."), ANY },
+	{ LACK("cc_sw_cong_setting_control_map", NUMBER, "0x0",
+	       "Which switch settings apply."), ANY },
+	{ LACK("cc_sw_cong_setting_victim_mask", TEXT, "0x0",
+	       "Ports that mark as victims too."), MASK },
+	{ LACK("cc_sw_cong_setting_credit_mask", TEXT, "0x0",
+	       "Ports that apply credit starvation."), MASK },
+	{ LACK("cc_sw_cong_setting_threshold", NUMBER, "0x00",
+	       "How readily a switch marks."), .max = 15 },
+	{ LACK("cc_sw_cong_setting_packet_size", NUMBER, "0",
+	       "The smallest packet to mark, in credits."), .max = 255 },
+	{ LACK("cc_sw_cong_setting_credit_starvation_threshold", NUMBER, "0x00",
+	       "How readily a switch starves credits."), .max = 15 },
+	{ LACK("cc_sw_cong_setting_credit_starvation_return_delay", TEXT, "0:0",
+	       "How long credits are held back."), PAIRS("SHIFT:MULTIPLIER") },
+	{ LACK("cc_sw_cong_setting_marking_rate", NUMBER, "0",
+	       "Packets between two marks."), .max = 65535 },
+	{ LACK("cc_ca_cong_setting_port_control", NUMBER, "0x0000",
+	       "Throttle by QP or by SL."), .max = 65535 },
+	{ LACK("cc_ca_cong_setting_control_map", NUMBER, "0x0000",
+	       "The SLs whose settings apply."), .max = 65535 },
+	{ LACK("cc_ca_cong_setting_ccti_timer", TEXT, "0 0",
+	       "How fast an SL's throttle eases."), PER_SL },
+	{ LACK("cc_ca_cong_setting_ccti_increase", TEXT, "0 0",
+	       "How far a mark throttles an SL."), PER_SL },
+	{ LACK("cc_ca_cong_setting_trigger_threshold", TEXT, "0 0",
+	       "The throttle at which an SL logs an event."), PER_SL },
+	{ LACK("cc_ca_cong_setting_ccti_min", TEXT, "0 0",
+	       "The least throttle of an SL."), PER_SL },
+	{ LACK("cc_cct", TEXT, NULL, "The congestion control table."),
+	  PAIRS("SHIFT:MULTIPLIER") },
+
+	/* The performance manager. */
+	{ LACK("perfmgr", BOOL, "FALSE", "Collect the ports' counters."),
+	  SWITCH("perfmgr") },
+	{ LACK("perfmgr_sweep_time_s", NUMBER, "180",
+	       "Seconds between collections."),
+	  .max = 65535, .flag = "perfmgr_sweep_time_s" },
+	{ LACK("perfmgr_redir", BOOL, "TRUE", "Follow redirection.") },
+	{ LACK("perfmgr_max_outstanding_queries", NUMBER, "500",
+	       "Queries on the wire at once."), ANY },
+	{ LACK("perfmgr_ignore_cas", BOOL, "FALSE", "Ask switches only.") },
+	{ LACK("perfmgr_rm_nodes", BOOL, "TRUE", "Forget nodes that go.") },
+	{ LACK("perfmgr_log_errors", BOOL, "TRUE", "Log rising error counts.") },
+	{ LACK("perfmgr_query_cpi", BOOL, "TRUE",
+	       "Ask each port which counters it has.") },
+	{ LACK("perfmgr_xmit_wait_log", BOOL, "FALSE", "Log congestion.") },
+	{ LACK("perfmgr_xmit_wait_threshold", NUMBER, "65535",
+	       "The PortXmitWait that counts as congestion."), ANY },
+	{ LACK("event_db_dump_file", TEXT, NULL, "Where counters are dumped.") },
+};
+/* clang-format on */
+
+const unsigned osm_n_options = G_N_ELEMENTS(osm_options);
+
+const struct osm_option *osm_option_by_key(const char *key)
+{
+	for (unsigned i = 0; i < osm_n_options; i++)
+		if (osm_options[i].key &&
+		    !g_ascii_strcasecmp(osm_options[i].key, key))
+			return &osm_options[i];
+	return NULL;
+}

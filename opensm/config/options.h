@@ -1,0 +1,55 @@
+/* The option table, which parsing, -c, --help and the manual all read. */
+#ifndef OPENSM_CONFIG_OPTIONS_H
+#define OPENSM_CONFIG_OPTIONS_H
+
+#include "opensm/config/config.h"
+
+enum osm_option_type {
+	OSM_OPTION_BOOL,
+	OSM_OPTION_NUMBER, /* An unsigned, from min to max. */
+	OSM_OPTION_KEY,	   /* A uint64_t. */
+	OSM_OPTION_WORD,   /* An unsigned: the index among `form`'s words. */
+	OSM_OPTION_TEXT,   /* A char *; fits `pattern` if there is one. */
+	OSM_OPTION_PATH,   /* A char *, naming a file to read. */
+	OSM_OPTION_ENGINES,
+};
+
+enum osm_option_status {
+	OSM_OPTION_WORKS,
+	OSM_OPTION_UNSUPPORTED, /* This release lacks the feature. */
+	OSM_OPTION_MOOT,	/* `help` says why it means nothing here. */
+};
+
+struct osm_option {
+	const char *key; /* In opensm.conf; NULL if there is only a flag. */
+	enum osm_option_type type;
+	const char *initial; /* NULL for no value. */
+	const char *help;
+	enum osm_option_status status;
+	size_t member; /* Its offset in osm_config plus 1; 0 if it has none. */
+	unsigned min, max;
+	const char *pattern, *form; /* The form says the pattern in words. */
+	const char *flag, *old_flag;
+	char letter;
+	const char *implied; /* By a flag that takes no value. */
+	bool hex_flag; /* The flag's value is hexadecimal without 0x too. */
+	bool needs_restart;
+	bool any_value_is_fine; /* A moot option that never deserves a word. */
+};
+
+extern const struct osm_option osm_options[];
+extern const unsigned osm_n_options;
+
+/* In any case. NULL if there is none. */
+const struct osm_option *osm_option_by_key(const char *key);
+/* What the option takes, in words. The caller frees it. */
+char *osm_option_form(const struct osm_option *option);
+
+/* `place` is "FILE:LINE" or the flag. A bad value only adds an error. */
+void osm_config_set(struct osm_config *config, const struct osm_option *option,
+		    const char *text, const char *place,
+		    struct osm_notes *notes);
+void osm_config_read_file(struct osm_config *config, const char *path,
+			  struct osm_notes *notes);
+
+#endif

@@ -1,0 +1,349 @@
+/* The grammar of partitions.conf. It goes on after an error, to find all. */
+#include "opensm/config/rules.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "complib/text.h"
+#include "iba/mad.h"
+
+enum { MOST_ERRORS = 1000, LONGEST_WORD = 1024 };
+
+#define DELIMITERS "=,:;#\n"
+
+struct parser {
+	struct osm_rules *out;
+	struct osm_notes *notes;
+	const char *at;
+	struct osm_place place; /* Of `at`. */
+	struct osm_place start; /* Of the last word. */
+	struct osm_place end;	/* Of the last thing that was not blank. */
+	char word[LONGEST_WORD + 1];
+	bool is_one_line;
+	struct osm_rule rule;
+	enum osm_membership usual;
+};
+
+/* The flags of a multicast group. */
+static const struct {
+	const char *name;
+	uint32_t min, max;
+	const char *form;
+} group_flags[] = {
+	{ "rate", 2, 24,
+	  "a code: 2 (2.5 Gb/s), 3 (10), 6 (20), 7 (40), 12 (56), 16 (100), "
+	  "17 (200), 21 (400), or another up to 24" },
+	{ "mtu", 1, 5,
+	  "a code: 1 (256 bytes), 2 (512), 3 (1024), 4 (2048) or 5 (4096)" },
+	{ "sl", 0, 15, "0 to 15" },
+	{ "scope", 0, 15, "0 to 15; 2 is link-local" },
+	{ "Q_Key", 0, UINT32_MAX, "a number of 32 bits" },
+	{ "qkey", 0, UINT32_MAX, "a number of 32 bits" },
+	{ "TClass", 0, 255, "0 to 255" },
+	{ "FlowLabel", 0, 0xfffff, "a number of 20 bits" },
+};
+
+G_GNUC_PRINTF(3, 4)
+static void complain(struct parser *p, struct osm_place place,
+		     const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	if (p->notes->errors > MOST_ERRORS)
+		return;
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	osm_note(p->notes, OSM_LOG_ERROR, "partitions.error", "%s:%u:%u: %s.",
+		 place.file, place.line, place.column,
+		 p->notes->errors < MOST_ERRORS ? text : "too many errors");
+}
+
+static void expected(struct parser *p, const char *what)
+{
+	if (*p->word)
+		complain(p, p->start, "expected %s, not '%.80s'", what,
+			 p->word);
+	else
+		complain(p, p->start, "expected %s", what);
+}
+
+static void step(struct parser *p)
+{
+	if (*p->at == '\n') {
+		p->place.line++;
+		p->place.column = 1;
+	} else if ((*p->at & 0xc0) != 0x80) {
+		p->place.column++;
+	}
+	p->at++;
+}
+
+/* Passes over blanks and comments, and returns what comes next. */
+static char peek(struct parser *p)
+{
+	for (bool comment = false; *p->at; step(p)) {
+		comment = *p->at == '#' || (comment && *p->at != '\n');
+		if (!comment && !g_ascii_isspace(*p->at))
+			break;
+	}
+	return *p->at;
+}
+
+static bool take(struct parser *p, char delimiter)
+{
+	if (peek(p) != delimiter)
+		return false;
+	step(p);
+	p->end = p->place;
+	return true;
+}
+
+static const char *take_word(struct parser *p, const char *delimiters)
+{
+	size_t length;
+
+	peek(p);
+	p->start = p->place;
+	length = strcspn(p->at, delimiters);
+	while (length && g_ascii_isspace(p->at[length - 1]))
+		length--;
+	if (length > LONGEST_WORD)
+		complain(p, p->start, "a name or number has at most %d bytes",
+			 LONGEST_WORD);
+	memcpy(p->word, p->at, MIN(length, LONGEST_WORD));
+	p->word[MIN(length, LONGEST_WORD)] = '\0';
+	for (size_t i = 0; i < length; i++)
+		step(p);
+	if (length)
+		p->end = p->place;
+	return p->word;
+}
+
+static bool word_is(const struct parser *p, const char *keyword)
+{
+	return !g_ascii_strcasecmp(p->word, keyword);
+}
+
+static enum osm_membership take_membership(struct parser *p)
+{
+	size_t length = strlen(take_word(p, DELIMITERS " \t"));
+
+	if (word_is(p, "full"))
+		return OSM_MEMBER_FULL;
+	if (word_is(p, "both"))
+		return OSM_MEMBER_BOTH;
+	/* OpenSM's manual writes "limi". */
+	if (length < 3 || g_ascii_strncasecmp(p->word, "limited", length))
+		expected(p, "full, limited or both");
+	return OSM_MEMBER_LIMITED;
+}
+
+/* False if the last word names no such flag. */
+static bool take_group_flag(struct parser *p)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(group_flags); i++) {
+		uint64_t value;
+
+		if (!word_is(p, group_flags[i].name))
+			continue;
+		if (!take(p, '=') ||
+		    !osm_text_number(take_word(p, DELIMITERS), 10, &value) ||
+		    value < group_flags[i].min || value > group_flags[i].max)
+			complain(p, p->start, "%s= takes %s",
+				 group_flags[i].name, group_flags[i].form);
+		return true;
+	}
+	return false;
+}
+
+static void take_flag(struct parser *p)
+{
+	take_word(p, DELIMITERS);
+	if (word_is(p, "indx0")) {
+		p->rule.indx0 = true;
+	} else if (word_is(p, "defmember")) {
+		if (take(p, '='))
+			p->usual = take_membership(p);
+		else
+			complain(p, p->end,
+				 "expected =full, =limited or =both");
+	} else if (!word_is(p, "ipoib") && *p->word && !take_group_flag(p)) {
+		expected(p, "ipoib, indx0, defmember, rate, mtu, sl, scope, "
+			    "Q_Key, TClass or FlowLabel");
+		if (take(p, '='))
+			take_word(p, DELIMITERS);
+	}
+}
+
+static void take_mgid(struct parser *p)
+{
+	uint8_t gid[16];
+	unsigned signature, pkey;
+
+	if (!take(p, '=') ||
+	    inet_pton(AF_INET6, take_word(p, "=,;#\n"), gid) != 1 ||
+	    gid[0] != 0xff) {
+		expected(p, "a multicast GID, as in mgid=ff12:401b::1");
+		return;
+	}
+	signature = gid[2] << 8 | gid[3];
+	pkey = (gid[4] << 8 | gid[5]) & IB_PKEY_BASE;
+	if ((signature == 0x401b || signature == 0x601b) && pkey &&
+	    p->rule.pkey && pkey != p->rule.pkey)
+		complain(p, p->start,
+			 "an IP group's third field is 0 or its partition's "
+			 "P_Key, 0x%04x",
+			 p->rule.pkey);
+}
+
+static uint8_t keyword_bits(const struct parser *p)
+{
+	enum {
+		CAS = OSM_WHO_TYPE(IB_TYPE_CA),
+		SWITCHES = OSM_WHO_TYPE(IB_TYPE_SWITCH),
+		ROUTERS = OSM_WHO_TYPE(IB_TYPE_ROUTER),
+	};
+	static const struct {
+		const char *name;
+		uint8_t who;
+	} keywords[] = { { "ALL", CAS | SWITCHES | ROUTERS },
+			 { "ALL_CAS", CAS },
+			 { "ALL_SWITCHES", SWITCHES },
+			 { "ALL_ROUTERS", ROUTERS },
+			 { "SELF", OSM_WHO_SELF } };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
+		if (word_is(p, keywords[i].name))
+			return keywords[i].who;
+	return 0;
+}
+
+static void take_member(struct parser *p)
+{
+	struct osm_member member = { .place = p->start,
+				     .rule = p->out->rules->len,
+				     .who = keyword_bits(p),
+				     .membership = p->usual };
+
+	if (!member.who &&
+	    (!osm_text_number(p->word, 10, &member.guid) || !member.guid))
+		expected(p,
+			 strpbrk(p->word, " \t")
+				 ? "a ',' between members"
+				 : "a port GUID such as 0x0002c90300000001, or "
+				   "ALL, ALL_CAS, ALL_SWITCHES, ALL_ROUTERS, "
+				   "SELF or mgid=");
+	if (take(p, '=') && !strchr(",;", peek(p)))
+		member.membership = take_membership(p);
+	g_array_append_val(p->out->members, member);
+}
+
+/* Whether the line ahead has the ':' of a rule's head before any ';'. */
+static bool head_is_next(const struct parser *p)
+{
+	return p->place.line > p->end.line &&
+	       p->at[strcspn(p->at, ":;#\n")] == ':' &&
+	       g_ascii_strncasecmp(p->at, "mgid", 4) &&
+	       g_ascii_strncasecmp(p->at, "defmember", 9) &&
+	       g_ascii_strncasecmp(p->at, "0x", 2);
+}
+
+/* Returns whether a multicast group is open for flags after this item. */
+static bool take_item(struct parser *p, bool in_group)
+{
+	take_word(p, DELIMITERS);
+	if (word_is(p, "mgid")) {
+		take_mgid(p);
+		return true;
+	}
+	if (in_group && take_group_flag(p))
+		return true;
+	if (word_is(p, "defmember") && take(p, '=')) {
+		p->usual = take_membership(p);
+		take(p, ':');
+		p->end.line = 0;
+	} else {
+		take_member(p);
+	}
+	return false;
+}
+
+static void take_body(struct parser *p)
+{
+	bool in_group = false, separated = true;
+
+	while (!take(p, ';') && p->notes->errors <= MOST_ERRORS) {
+		if (!*p->at && p->is_one_line)
+			return;
+		if (!*p->at || (p->end.line && head_is_next(p))) {
+			complain(p, p->end.line ? p->end : p->place,
+				 "expected ';' to end the rule%s",
+				 *p->at ? "" : ". Is the file cut short?");
+			return;
+		}
+		if (take(p, ',')) {
+			separated = true;
+		} else if (*p->at == ':' || *p->at == '=') {
+			complain(p, p->place,
+				 "expected ',' or ';', not '%c'. Is a ';' "
+				 "missing "
+				 "before a new rule?",
+				 *p->at);
+			take(p, *p->at);
+			separated = true;
+		} else {
+			if (!separated && p->place.line == p->end.line)
+				complain(p, p->end, "expected ',' or ';'");
+			in_group = take_item(p, in_group);
+			separated = false;
+		}
+	}
+}
+
+static void take_rule(struct parser *p)
+{
+	uint64_t pkey = 0;
+	const char *rest;
+
+	p->usual = OSM_MEMBER_LIMITED;
+	p->rule = (struct osm_rule){ .place = p->place };
+	p->rule.name = g_string_chunk_insert_const(p->out->strings,
+						   take_word(p, DELIMITERS));
+	/* As a name, it would put the members in a partition of their own. */
+	if (strstr(p->word, " 0x") || strstr(p->word, "\t0x"))
+		complain(p, p->start,
+			 "expected '=' between the name and the P_Key");
+	if (take(p, '=') &&
+	    (!osm_text_number(take_word(p, DELIMITERS " \t"), 10, &pkey) ||
+	     pkey > UINT16_MAX || !(pkey & IB_PKEY_BASE)))
+		expected(p, "a P_Key from 0x0001 to 0x7fff");
+	p->rule.pkey = pkey & IB_PKEY_BASE;
+	rest = p->at;
+	while (take(p, ','))
+		take_flag(p);
+	if (!take(p, ':'))
+		complain(p, p->end, "expected ':' before the members");
+	take_body(p);
+	p->rule.rest =
+		g_string_chunk_insert_len(p->out->strings, rest, p->at - rest);
+	g_array_append_val(p->out->rules, p->rule);
+}
+
+void osm_rules_parse(struct osm_rules *rules, const char *text,
+		     struct osm_place start, bool is_one_line,
+		     struct osm_notes *notes)
+{
+	struct parser p = { rules,
+			    notes,
+			    text,
+			    start,
+			    start,
+			    start,
+			    .is_one_line = is_one_line };
+
+	while (peek(&p) && notes->errors <= MOST_ERRORS)
+		if (!take(&p, ';'))
+			take_rule(&p);
+}

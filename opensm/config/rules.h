@@ -1,0 +1,44 @@
+/* Partition rules as the parser leaves them, before they become a policy. */
+#ifndef OPENSM_CONFIG_RULES_H
+#define OPENSM_CONFIG_RULES_H
+
+#include "opensm/config/policy.h"
+
+struct osm_place {
+	const char *file;
+	unsigned line, column;
+};
+
+struct osm_rule {
+	struct osm_place place;
+	const char *name;
+	const char *rest; /* Its text after the name and P_Key, to the ';'. */
+	uint16_t pkey;	  /* 0 if it states none. */
+	bool indx0;
+};
+
+/* Bits for the kinds of port that a keyword names. */
+#define OSM_WHO_TYPE(node_type) (1U << (node_type))
+#define OSM_WHO_SELF 1U
+
+struct osm_member {
+	uint64_t guid; /* If `who` is 0. */
+	struct osm_place place;
+	uint32_t rule;
+	uint8_t who, membership;
+};
+
+struct osm_rules {
+	GArray *rules, *members; /* In the order of the text. */
+	GStringChunk *strings;
+};
+
+/*
+ * Adds the rules of `text`, which starts at `start`. A line of opensm.conf may
+ * leave out its last ';'.
+ */
+void osm_rules_parse(struct osm_rules *rules, const char *text,
+		     struct osm_place start, bool is_one_line,
+		     struct osm_notes *notes);
+
+#endif

@@ -1,0 +1,293 @@
+#include "opensm/routing/order.h"
+
+#include <stdbool.h>
+#include <string.h>
+
+#define each_cable(graph, sw, port, channel)                                   \
+	for (unsigned port = 1; port <= (graph)->switches[sw].n_ports; port++) \
+		for (const struct osm_channel *channel =                       \
+			     osm_graph_channel(graph, sw, port);               \
+		     channel && channel->to != OSM_NO_SWITCH &&                \
+		     channel->to != (sw);                                      \
+		     channel = NULL)
+
+struct peeler {
+	const struct osm_graph *graph;
+	/* A square for each switch: the traffic from port to port. */
+	float *turns;
+	size_t *square;
+	double *through; /* For each switch, among the neighbours still there.
+			  */
+	uint32_t *hops, *seen, search;
+	osm_switch_id *queue;
+	bool *gone, *holds_together;
+};
+
+static float *turn(const struct peeler *p, osm_switch_id sw, unsigned in,
+		   unsigned out)
+{
+	return &p->turns[p->square[sw] +
+			 (size_t)(in - 1) * p->graph->switches[sw].n_ports +
+			 out - 1];
+}
+
+static void measure_hops(struct peeler *p, osm_switch_id to)
+{
+	unsigned tail = 0;
+
+	memset(p->hops, 0xff, p->graph->n_switches * sizeof(*p->hops));
+	p->hops[p->queue[tail++] = to] = 0;
+	for (unsigned head = 0; head < tail; head++) {
+		osm_switch_id sw = p->queue[head];
+
+		each_cable(p->graph, sw, port, channel)
+			if (p->hops[channel->to] == UINT32_MAX)
+				p->hops[p->queue[tail++] = channel->to] =
+					p->hops[sw] + 1;
+	}
+}
+
+/* Spreads the traffic to one switch evenly over all shortest paths. */
+static void weigh_shortest_paths(struct peeler *p, osm_switch_id to,
+				 float *share)
+{
+	const struct osm_graph *graph = p->graph;
+
+	measure_hops(p, to);
+	for (unsigned i = graph->n_switches - 1; i > 0; i--) {
+		osm_switch_id sw = p->queue[i];
+		float flow = (float)graph->switches[sw].n_hosts *
+			     (float)graph->switches[to].n_hosts;
+		uint8_t in[256], out[256];
+		unsigned n_in = 0, n_out = 0;
+
+		each_cable(graph, sw, port, channel)
+			if (p->hops[channel->to] < p->hops[sw])
+				out[n_out++] = port;
+			else if (p->hops[channel->to] > p->hops[sw])
+				in[n_in++] = port;
+		/* One way on for each way in; other goals pick the others. */
+		for (unsigned k = 0; k < n_in && n_out; k++) {
+			float part =
+				share[osm_graph_channel(graph, sw, in[k])->to];
+
+			*turn(p, sw, in[k], out[(k + to) % n_out]) += part;
+			flow += part;
+		}
+		share[sw] = flow / (float)MAX(n_out, 1);
+	}
+}
+
+static const struct osm_channel *next_hop(const struct osm_graph *graph,
+					  osm_switch_id sw, unsigned port)
+{
+	const struct osm_channel *channel =
+		port <= graph->switches[sw].n_ports
+			? osm_graph_channel(graph, sw, port)
+			: NULL;
+
+	return channel && channel->to != OSM_NO_SWITCH ? channel : NULL;
+}
+
+/* Counts each turn that hosts take to this LID, once. */
+static void weigh_routes(struct peeler *p, const struct osm_routes *routes,
+			 unsigned lid)
+{
+	const struct osm_graph *graph = p->graph;
+
+	p->search++;
+	for (osm_switch_id from = 0; from < graph->n_switches; from++) {
+		unsigned in = 0;
+
+		for (osm_switch_id sw = from; graph->switches[from].n_hosts;) {
+			unsigned out = osm_routes_row(routes, sw)[lid];
+			const struct osm_channel *channel =
+				next_hop(graph, sw, out);
+
+			if (channel && in)
+				*turn(p, sw, in, out) += 1;
+			if (!channel || p->seen[sw] == p->search)
+				break;
+			p->seen[sw] = p->search;
+			sw = channel->to;
+			in = channel->to_port;
+		}
+	}
+}
+
+static double traffic_through(const struct peeler *p, osm_switch_id sw,
+			      unsigned in)
+{
+	double sum = 0;
+
+	each_cable(p->graph, sw, out, channel)
+		if (!p->gone[channel->to] && out != in)
+			sum += (double)*turn(p, sw, in, out) +
+			       *turn(p, sw, out, in);
+	return sum;
+}
+
+/* Whether its neighbours can still reach each other without it. */
+static bool is_spare(struct peeler *p, osm_switch_id sw)
+{
+	uint32_t wanted = ++p->search, found = ++p->search;
+	unsigned missing = 0, tail = 0;
+
+	each_cable(p->graph, sw, port, channel)
+		if (!p->gone[channel->to] && p->seen[channel->to] != wanted) {
+			p->seen[p->queue[0] = channel->to] = wanted;
+			missing++;
+		}
+	if (missing-- <= 1)
+		return true;
+	p->seen[sw] = p->seen[p->queue[tail++]] = found;
+	for (unsigned head = 0; head < tail && missing; head++) {
+		osm_switch_id at = p->queue[head];
+
+		each_cable(p->graph, at, port, channel)
+			if (!p->gone[channel->to] &&
+			    p->seen[channel->to] != found) {
+				missing -= p->seen[channel->to] == wanted;
+				p->seen[p->queue[tail++] = channel->to] = found;
+			}
+	}
+	return !missing;
+}
+
+static osm_switch_id peel(struct peeler *p, unsigned start)
+{
+	unsigned n = p->graph->n_switches;
+	osm_switch_id best;
+
+	do {
+		best = OSM_NO_SWITCH;
+		for (unsigned i = 0, sw = start; i < n;
+		     i++, sw = sw + 1 < n ? sw + 1 : 0)
+			if (!p->gone[sw] && !p->holds_together[sw] &&
+			    (best == OSM_NO_SWITCH ||
+			     p->through[sw] < p->through[best] - 0.01))
+				best = sw;
+		p->holds_together[best] = !is_spare(p, best);
+	} while (p->holds_together[best]);
+	/* A cable at a time, since the turn between two counts only once. */
+	each_cable(p->graph, best, port, channel) {
+		p->through[channel->to] -=
+			traffic_through(p, channel->to, channel->to_port);
+		for (unsigned q = 1;
+		     q <= p->graph->switches[channel->to].n_ports; q++)
+			*turn(p, channel->to, channel->to_port, q) =
+				*turn(p, channel->to, q, channel->to_port) = 0;
+		p->holds_together[channel->to] = false;
+	}
+	p->gone[best] = true;
+	return best;
+}
+
+/*
+ * Peels the order off from the bottom. A switch that is taken away loses the
+ * turns among the neighbours that remain, as those will all be above it.
+ */
+osm_switch_id *osm_order_by_traffic(const struct osm_graph *graph,
+				    const struct osm_routes *routes,
+				    unsigned variant)
+{
+	unsigned n = graph->n_switches;
+	g_autofree size_t *square = g_new0(size_t, n + 1);
+	g_autofree double *through = g_new0(double, n);
+	g_autofree uint32_t *numbers = g_new0(uint32_t, 3 * (size_t)n);
+	g_autofree bool *flags = g_new0(bool, 2 * (size_t)n);
+	g_autofree float *share = g_new0(float, n);
+	struct peeler p = { graph,
+			    .square = square,
+			    .through = through,
+			    .hops = numbers,
+			    .seen = numbers + n,
+			    .queue = numbers + 2 * n,
+			    .gone = flags,
+			    .holds_together = flags + n };
+	osm_switch_id *order = g_new(osm_switch_id, n);
+
+	for (osm_switch_id sw = 0; sw < n; sw++)
+		square[sw + 1] =
+			square[sw] + (size_t)graph->switches[sw].n_ports *
+					     graph->switches[sw].n_ports;
+	p.turns = g_new0(float, square[n]);
+	for (osm_switch_id sw = 0; !routes && sw < n; sw++)
+		if (graph->switches[sw].n_hosts)
+			weigh_shortest_paths(&p, sw, share);
+	for (uint32_t e = 0; routes && e < graph->n_endpoints; e++)
+		for (unsigned i = 0; i < 1U << graph->endpoints[e].lmc; i++)
+			if (graph->endpoints[e].port)
+				weigh_routes(&p, routes,
+					     graph->endpoints[e].lid + i);
+	for (osm_switch_id sw = 0; sw < n; sw++)
+		each_cable(graph, sw, port, channel)
+			through[sw] += traffic_through(&p, sw, port) / 2;
+	for (unsigned left = n; left--;)
+		order[left] = peel(&p, variant * 7919 % n);
+	g_free(p.turns);
+	return order;
+}
+
+osm_switch_id *osm_order_by_cables(const struct osm_graph *graph,
+				   osm_switch_id root)
+{
+	unsigned n = graph->n_switches;
+	/* Cables in the high half; when the switch was last met breaks ties. */
+	g_autofree int64_t *pull = g_new0(int64_t, n);
+	osm_switch_id *order = g_new(osm_switch_id, n);
+	uint32_t meetings = 0;
+
+	for (unsigned i = 0; i < n; i++) {
+		osm_switch_id sw = root;
+
+		for (osm_switch_id other = 0; other < n; other++)
+			sw = pull[other] > pull[sw] ? other : sw;
+		order[i] = sw;
+		pull[sw] = -1;
+		each_cable(graph, sw, port, channel)
+			if (pull[channel->to] >= 0)
+				pull[channel->to] =
+					((pull[channel->to] >> 32) + 1) << 32 |
+					++meetings;
+	}
+	return order;
+}
+
+static bool hangs_from(const struct osm_graph *graph, osm_switch_id sw,
+		       const bool *placed)
+{
+	each_cable(graph, sw, port, channel)
+		if (placed[channel->to])
+			return true;
+	return false;
+}
+
+osm_switch_id *osm_order_inherited(const struct osm_graph *graph,
+				   const struct osm_routes *previous)
+{
+	unsigned n = graph->n_switches, count = 0;
+	g_autofree osm_switch_id *order = g_new(osm_switch_id, n);
+	g_autofree bool *placed = g_new0(bool, n);
+
+	for (unsigned i = 0; previous->order && i < previous->n_switches; i++) {
+		const struct osm_graph_switch *found = bsearch(
+			&previous->guids[previous->order[i]], graph->switches,
+			n, sizeof(*found), osm_compare_u64);
+
+		if (!found)
+			continue;
+		if (count &&
+		    !hangs_from(graph, found - graph->switches, placed))
+			return NULL;
+		placed[order[count++] = found - graph->switches] = true;
+	}
+	for (unsigned i = 0; i < count && count < n; i++) {
+		osm_switch_id sw = order[i];
+
+		each_cable(graph, sw, port, channel)
+			if (!placed[channel->to])
+				placed[order[count++] = channel->to] = true;
+	}
+	return count == n ? g_steal_pointer(&order) : NULL;
+}

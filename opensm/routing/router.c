@@ -1,0 +1,521 @@
+/*
+ * Switches go by their rank in the order here, 0 at the top. An arc is one
+ * direction of a cable: arc i leads up, and arc n_up + i is its way back down.
+ */
+#include "opensm/routing/router.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "iba/smp.h"
+
+#define NO_ARC UINT32_MAX
+
+/* What a hop costs beside its load, in flows of a random permutation. */
+#define HOP_PRICE 0.1F
+
+enum route_kind { UNKNOWN, BROKEN, ILLEGAL, UP_FIRST, ALL_DOWN };
+
+struct arc {
+	uint32_t load; /* In pairs of hosts. */
+	float slowness;
+	uint8_t port;
+};
+
+struct stop {
+	uint8_t *row;
+	const uint32_t *arc_of; /* By port. */
+	uint32_t first_up; /* Its arcs up end where the next switch's begin. */
+	uint8_t n_ports, n_hosts;
+	/* For the LID at hand: */
+	uint8_t kind;
+	bool fixed, must_descend;
+	uint32_t arc, down_arc, flows;
+	float down_cost;
+};
+
+struct osm_router {
+	const struct osm_graph *graph;
+	const atomic_bool *cancelled;
+	uint32_t n, n_up, n_hosts;
+	uint32_t *rank_of, *arc_of;
+	struct stop *stops;
+	struct arc *arcs;
+	uint32_t *head; /* By arc. */
+	float *price;	/* By arc. */
+	float *cost;	/* By rank, to the LID at hand. */
+	/* The switches whose routes arrive, each after its next hop. */
+	uint32_t *sequence, n_whole;
+};
+
+static bool stopped(const struct osm_router *r)
+{
+	return r->cancelled && *r->cancelled;
+}
+
+static void reprice(struct osm_router *r, uint32_t arc)
+{
+	r->price[arc] =
+		((float)r->arcs[arc].load + HOP_PRICE * (float)r->n_hosts) *
+		r->arcs[arc].slowness;
+}
+
+static void add_cables_up(struct osm_router *r, osm_switch_id sw, uint32_t *up,
+			  float fastest)
+{
+	const struct osm_graph *graph = r->graph;
+	uint32_t rank = r->rank_of[sw];
+
+	for (unsigned port = 1; port <= graph->switches[sw].n_ports; port++) {
+		const struct osm_channel *c =
+			osm_graph_channel(graph, sw, port);
+		float slowness = fastest / (float)MAX(c->mbps, 1);
+		uint32_t down = r->n_up + *up;
+
+		if (c->to == OSM_NO_SWITCH || r->rank_of[c->to] >= rank)
+			continue;
+		r->arcs[*up] = (struct arc){ 0, slowness, port };
+		r->arcs[down] = (struct arc){ 0, slowness, c->to_port };
+		r->head[*up] = r->rank_of[c->to];
+		r->head[down] = rank;
+		r->arc_of[graph->switches[c->to].first_channel + c->to_port] =
+			down;
+		r->arc_of[graph->switches[sw].first_channel + port] = (*up)++;
+	}
+}
+
+struct osm_router *osm_router_new(const struct osm_graph *graph,
+				  const osm_switch_id *order,
+				  struct osm_routes *routes,
+				  const atomic_bool *cancelled)
+{
+	struct osm_router *r = g_new0(struct osm_router, 1);
+	uint32_t n = graph->n_switches, up = 0, fastest = 1;
+
+	*r = (struct osm_router){ graph, cancelled, n };
+	r->rank_of = g_new(uint32_t, n);
+	for (uint32_t rank = 0; rank < n; rank++)
+		r->rank_of[order[rank]] = rank;
+	r->arc_of = g_new(uint32_t, graph->n_channels);
+	for (osm_channel_id c = 0; c < graph->n_channels; c++) {
+		r->arc_of[c] = NO_ARC;
+		if (graph->channels[c].to != OSM_NO_SWITCH) {
+			r->n_up++;
+			fastest = MAX(fastest, graph->channels[c].mbps);
+		}
+	}
+	r->n_up /= 2;
+	r->arcs = g_new0(struct arc, 2 * r->n_up + 1);
+	r->head = g_new0(uint32_t, 2 * r->n_up + 1);
+	r->price = g_new0(float, 2 * r->n_up + 1);
+	r->stops = g_new0(struct stop, n + 1);
+	r->cost = g_new0(float, n);
+	r->sequence = g_new0(uint32_t, n);
+	routes->order = g_memdup2(order, n * sizeof(*order));
+	routes->tree = g_new0(uint8_t, n);
+	for (uint32_t rank = 0; rank < n; rank++) {
+		const struct osm_graph_switch *sw =
+			&graph->switches[order[rank]];
+
+		r->stops[rank] =
+			(struct stop){ osm_routes_row(routes, order[rank]),
+				       r->arc_of + sw->first_channel, up,
+				       sw->n_ports, sw->n_hosts };
+		r->n_hosts += sw->n_hosts;
+		add_cables_up(r, order[rank], &up, (float)fastest);
+		if (rank)
+			routes->tree[order[rank]] =
+				r->arcs[r->stops[rank].first_up].port;
+	}
+	r->stops[n].first_up = up;
+	r->n_hosts = MAX(r->n_hosts, 1);
+	return r;
+}
+
+void osm_router_free(struct osm_router *r)
+{
+	if (!r)
+		return;
+	g_free(r->rank_of);
+	g_free(r->arc_of);
+	g_free(r->stops);
+	g_free(r->arcs);
+	g_free(r->head);
+	g_free(r->price);
+	g_free(r->cost);
+	g_free(r->sequence);
+	g_free(r);
+}
+
+/* Finds out what kind each switch's route is, and fills the sequence. */
+static void trace(struct osm_router *r, uint32_t goal)
+{
+	uint32_t *stack = r->sequence + r->n; /* Grows down toward it. */
+
+	for (uint32_t s = 0; s < r->n; s++)
+		r->stops[s].kind = UNKNOWN;
+	r->stops[goal].kind = ALL_DOWN;
+	r->sequence[0] = goal;
+	r->n_whole = 1;
+	for (uint32_t start = 0; start < r->n; start++) {
+		uint32_t *top = stack, s = start;
+		enum route_kind kind;
+
+		while (r->stops[s].kind == UNKNOWN) {
+			r->stops[s].kind = BROKEN;
+			*--top = s;
+			if (r->stops[s].arc != NO_ARC)
+				s = r->head[r->stops[s].arc];
+		}
+		for (kind = r->stops[s].kind; top < stack && kind != BROKEN;
+		     top++) {
+			if (r->stops[*top].arc >= r->n_up)
+				kind = kind == ALL_DOWN ? ALL_DOWN : ILLEGAL;
+			else if (kind == ALL_DOWN)
+				kind = UP_FIRST;
+			r->stops[*top].kind = kind;
+			r->sequence[r->n_whole++] = *top;
+		}
+	}
+}
+
+static void read_routes(struct osm_router *r, uint32_t goal, unsigned lid)
+{
+	for (struct stop *s = r->stops; s < r->stops + r->n; s++) {
+		s->arc = s->row[lid] <= s->n_ports ? s->arc_of[s->row[lid]]
+						   : NO_ARC;
+		s->fixed = false;
+	}
+	trace(r, goal);
+}
+
+static void write_routes(struct osm_router *r, const struct osm_endpoint *to,
+			 unsigned lid)
+{
+	const struct stop *goal = &r->stops[r->rank_of[to->sw]];
+
+	for (struct stop *s = r->stops; s < r->stops + r->n; s++) {
+		uint8_t port = s == goal ? to->port : r->arcs[s->arc].port;
+
+		s->row[lid] = port;
+	}
+}
+
+/* Adds the traffic of the sequence's routes to the loads, or takes it out. */
+static void carry(struct osm_router *r, int sign)
+{
+	for (uint32_t i = 0; i < r->n_whole; i++)
+		r->stops[r->sequence[i]].flows =
+			r->stops[r->sequence[i]].n_hosts;
+	for (uint32_t i = r->n_whole - 1; i > 0; i--) {
+		const struct stop *s = &r->stops[r->sequence[i]];
+
+		if (!s->flows)
+			continue;
+		r->stops[r->head[s->arc]].flows += s->flows;
+		r->arcs[s->arc].load += sign * s->flows;
+		reprice(r, s->arc);
+	}
+}
+
+/* The cheapest way of each switch that can get there by going only down. */
+static void search_down(struct osm_router *r, uint32_t goal, float margin)
+{
+	for (struct stop *s = r->stops; s < r->stops + r->n; s++) {
+		s->down_cost = s->fixed && s->kind == ALL_DOWN
+				       ? r->cost[s - r->stops]
+				       : INFINITY;
+		s->must_descend = false;
+	}
+	r->stops[goal].down_cost = 0;
+	for (uint32_t below = goal; below > 0; below--) {
+		const struct stop *s = &r->stops[below];
+
+		if (s->down_cost == INFINITY)
+			continue;
+		for (uint32_t up = s->first_up; up < s[1].first_up; up++) {
+			struct stop *above = &r->stops[r->head[up]];
+			uint32_t down = r->n_up + up;
+			float cost = s->down_cost + r->price[down] -
+				     (above->arc == down ? margin : 0);
+
+			if (!above->fixed && cost < above->down_cost) {
+				above->down_cost = cost;
+				above->down_arc = down;
+			}
+		}
+	}
+}
+
+/*
+ * Gives each switch that is not fixed its cheapest legal route. Its present
+ * arc counts as cheaper by the margin. Fails if the fixed ones are in the way.
+ */
+static bool choose(struct osm_router *r, uint32_t goal, float margin)
+{
+	search_down(r, goal, margin);
+	r->cost[goal] = 0;
+	for (uint32_t rank = 0; rank < r->n; rank++) {
+		struct stop *s = &r->stops[rank];
+		uint32_t best = s->down_arc, end = s[1].first_up;
+		float least = s->down_cost;
+
+		if (s->fixed || rank == goal)
+			continue;
+		if (s->must_descend)
+			end = s->first_up;
+		for (uint32_t up = s->first_up; up < end; up++) {
+			float cost = r->cost[r->head[up]] + r->price[up];
+
+			best = cost < least ? up : best;
+			least = cost < least ? cost : least;
+		}
+		if (s->arc < end &&
+		    r->cost[r->head[s->arc]] + r->price[s->arc] - margin <=
+			    least) {
+			best = s->arc;
+			least = r->cost[r->head[best]] + r->price[best] -
+				margin;
+		}
+		if (least == INFINITY)
+			return false;
+		r->cost[rank] = least;
+		s->arc = best;
+		if (best >= r->n_up)
+			r->stops[r->head[best]].must_descend = true;
+	}
+	return true;
+}
+
+/* The equally short ways on from each switch, toward one switch. */
+struct ways {
+	uint32_t *sorted, *first_sorted; /* All its arcs, by neighbour. */
+	uint32_t *arcs, *first, *divisor;
+};
+
+static void sort_arcs(const struct osm_router *r, struct ways *ways)
+{
+	const struct osm_graph *graph = r->graph;
+	g_autofree uint32_t *next = g_new0(uint32_t, r->n);
+
+	for (uint32_t up = 0; up < r->stops[r->n].first_up; up++) {
+		ways->first_sorted[r->head[up] + 1]++;
+		ways->first_sorted[r->head[r->n_up + up] + 1]++;
+	}
+	for (uint32_t s = 0; s < r->n; s++)
+		ways->first_sorted[s + 1] += next[s] = ways->first_sorted[s];
+	for (osm_switch_id to = 0; to < r->n; to++)
+		for (unsigned port = 1; port <= graph->switches[to].n_ports;
+		     port++) {
+			uint32_t arc = r->stops[r->rank_of[to]].arc_of[port];
+
+			if (arc != NO_ARC)
+				ways->sorted[next[r->head[arc]]++] =
+					arc < r->n_up ? arc + r->n_up
+						      : arc - r->n_up;
+		}
+}
+
+static int by_cost(const void *a, const void *b, void *cost)
+{
+	float x = ((float *)cost)[*(const uint32_t *)a];
+	float y = ((float *)cost)[*(const uint32_t *)b];
+
+	return (x > y) - (x < y);
+}
+
+/*
+ * A switch divides a LID's number by the choices made on the way to it, so
+ * that each level of a tree deals by another digit of that number.
+ */
+static void find_ways(struct osm_router *r, uint32_t goal, struct ways *ways)
+{
+	uint32_t count = 0;
+
+	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
+		r->price[arc] = 1;
+	for (uint32_t s = 0; s < r->n; s++)
+		r->stops[s].arc = NO_ARC;
+	choose(r, goal, 0);
+	trace(r, goal);
+	for (uint32_t s = 0; s < r->n; s++) {
+		bool down = r->stops[s].kind == ALL_DOWN;
+
+		ways->first[s] = count;
+		ways->divisor[s] = r->stops[s].n_hosts > 0;
+		for (uint32_t i = ways->first_sorted[s];
+		     i < ways->first_sorted[s + 1]; i++) {
+			uint32_t arc = ways->sorted[i], t = r->head[arc];
+
+			if (r->cost[t] + 1 == r->cost[s] &&
+			    down == (arc >= r->n_up) &&
+			    (!down || r->stops[t].kind == ALL_DOWN))
+				ways->arcs[count++] = arc;
+		}
+	}
+	ways->first[r->n] = count;
+	g_qsort_with_data(r->sequence, (int)r->n, sizeof(uint32_t), by_cost,
+			  r->cost);
+	for (uint32_t i = r->n - 1; i > 0; i--) {
+		uint32_t s = r->sequence[i],
+			 n = ways->first[s + 1] - ways->first[s];
+		uint32_t onward = MIN(ways->divisor[s] * n, r->n_hosts);
+
+		for (uint32_t w = ways->first[s]; w < ways->first[s + 1]; w++) {
+			uint32_t *divisor =
+				&ways->divisor[r->head[ways->arcs[w]]];
+
+			*divisor = MAX(*divisor, onward);
+		}
+	}
+}
+
+static void deal_lid(struct osm_router *r, const struct ways *ways,
+		     uint32_t number)
+{
+	for (uint32_t s = 0; s < r->n; s++) {
+		uint32_t n = ways->first[s + 1] - ways->first[s];
+		uint32_t pick =
+			n > 1 ? number / MAX(ways->divisor[s], 1) % n : 0;
+
+		r->stops[s].arc = ways->arcs[ways->first[s] + pick];
+	}
+}
+
+void osm_router_deal(struct osm_router *r)
+{
+	const struct osm_graph *graph = r->graph;
+	size_t n = r->n + 1, n_arcs = 2 * r->n_up + 1;
+	g_autofree uint32_t *memory = g_new0(uint32_t, 2 * n_arcs + 3 * n);
+	struct ways ways = { memory, memory + n_arcs, memory + n_arcs + n,
+			     memory + 2 * n_arcs + n,
+			     memory + 2 * n_arcs + 2 * n };
+	uint32_t hosts = 0;
+
+	sort_arcs(r, &ways);
+	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r); e++) {
+		const struct osm_endpoint *to = &graph->endpoints[e];
+
+		if (!e || to->sw != to[-1].sw)
+			find_ways(r, r->rank_of[to->sw], &ways);
+		for (unsigned i = 0; i < 1U << to->lmc; i++) {
+			deal_lid(r, &ways, (to->port ? hosts : to->sw) + i);
+			write_routes(r, to, to->lid + i);
+			if (to->port)
+				carry(r, 1);
+		}
+		hosts += to->port > 0;
+	}
+	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
+		reprice(r, arc);
+}
+
+/* Returns how many switches keep their route. */
+static uint32_t fix_routes(struct osm_router *r, bool strict)
+{
+	uint32_t count = 1;
+
+	r->cost[r->sequence[0]] = 0;
+	for (uint32_t i = 1; i < r->n_whole; i++) {
+		struct stop *s = &r->stops[r->sequence[i]];
+
+		s->fixed = !strict || s->kind != ILLEGAL;
+		count += s->fixed;
+		r->cost[r->sequence[i]] =
+			r->cost[r->head[s->arc]] + r->price[s->arc];
+	}
+	return count;
+}
+
+static void repair_lid(struct osm_router *r, const struct osm_endpoint *to,
+		       unsigned lid, bool strict)
+{
+	uint32_t goal = r->rank_of[to->sw];
+
+	read_routes(r, goal, lid);
+	if (to->port)
+		carry(r, -1);
+	fix_routes(r, strict);
+	if (!choose(r, goal, 0.5F)) {
+		read_routes(r, goal, lid);
+		choose(r, goal, 0.5F);
+	}
+	write_routes(r, to, lid);
+	trace(r, goal);
+	if (to->port)
+		carry(r, 1);
+}
+
+void osm_router_repair(struct osm_router *r, bool strict)
+{
+	const struct osm_graph *graph = r->graph;
+	g_autofree bool *damaged = g_new0(bool, graph->top_lid + 1);
+
+	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
+		reprice(r, arc);
+	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r); e++) {
+		const struct osm_endpoint *to = &graph->endpoints[e];
+		uint32_t goal = r->rank_of[to->sw];
+
+		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
+		     lid++) {
+			read_routes(r, goal, lid);
+			r->stops[goal].row[lid] = to->port;
+			damaged[lid] = fix_routes(r, strict) < r->n;
+			if (to->port)
+				carry(r, 1);
+		}
+	}
+	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r); e++) {
+		const struct osm_endpoint *to = &graph->endpoints[e];
+
+		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
+		     lid++)
+			if (damaged[lid])
+				repair_lid(r, to, lid, strict);
+	}
+}
+
+unsigned osm_router_balance(struct osm_router *r, unsigned stride, float margin)
+{
+	const struct osm_graph *graph = r->graph;
+	float saving = MAX(margin * (float)r->n_hosts, 0.05F);
+	unsigned moved = 0;
+
+	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r);
+	     e += stride) {
+		const struct osm_endpoint *to = &graph->endpoints[e];
+		uint32_t goal = r->rank_of[to->sw];
+
+		/* Flows to one host never compete, so its own do not count. */
+		for (unsigned i = 0; to->port && i < 1U << to->lmc; i++) {
+			uint32_t felt = 0;
+
+			read_routes(r, goal, to->lid + i);
+			carry(r, -1);
+			choose(r, goal, saving);
+			/* Only a change that hosts' traffic feels is a move. */
+			for (struct stop *s = r->stops; s < r->stops + r->n;
+			     s++)
+				felt += s->flows && s != r->stops + goal &&
+					r->arcs[s->arc].port !=
+						s->row[to->lid + i];
+			if (felt)
+				write_routes(r, to, to->lid + i);
+			read_routes(r, goal, to->lid + i);
+			carry(r, 1);
+			moved += felt > 0;
+		}
+	}
+	return moved;
+}
+
+double osm_router_contention(const struct osm_router *r)
+{
+	double sum = 0;
+
+	for (const struct arc *arc = r->arcs; arc < r->arcs + 2 * r->n_up;
+	     arc++)
+		sum += (double)arc->load * arc->load * arc->slowness;
+	return sum;
+}
