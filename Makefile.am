@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include $(GLIB_CFLAGS) \
-	$(PCAP_CFLAGS) \
+	$(JSON_CFLAGS) $(PCAP_CFLAGS) $(SYSTEMD_CFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"'
 AM_CFLAGS = -std=c11 $(WARNINGS)
 
@@ -15,7 +15,8 @@ check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE DEVELOPERS.md quickstart .ci/lint .ci/run \
-	.clang-format .clang-tidy .flake8 etc/fabrics/two-tenants.partitions
+	.clang-format .clang-tidy .flake8 \
+	etc/fabrics/two-tenants.partitions etc/fabrics/two-tenants.topo
 
 include complib/Makefile.inc
 include vendor/Makefile.inc

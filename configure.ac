@@ -20,7 +20,9 @@ AC_DEFUN([WEFT_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
 	[AC_MSG_ERROR([$2 is missing. Install its development files (on Debian: $3)$4.])])])
 
 WEFT_NEED([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev])
+WEFT_NEED([JSON], [json-glib-1.0], [libjson-glib-dev])
 WEFT_NEED([PCAP], [libpcap], [libpcap-dev])
+WEFT_NEED([SYSTEMD], [libsystemd], [libsystemd-dev])
 
 AC_ARG_WITH([osmv],
 	[AS_HELP_STRING([--with-osmv=LIST],

@@ -7,7 +7,6 @@ complib_libcomplib_la_SOURCES = \
 	complib/clock.c complib/clock.h \
 	complib/error.c complib/error.h \
 	complib/job.c complib/job.h \
-	complib/log.c complib/log.h \
 	complib/notes.c complib/notes.h \
 	complib/pending.c complib/pending.h \
 	complib/rate.c complib/rate.h \

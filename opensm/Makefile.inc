@@ -1,8 +1,39 @@
 # The whole manager but for main(), so that tests can run it in process.
 noinst_LIBRARIES += opensm/libsm.a
-opensm_libsm_a_SOURCES =
-SM_LIBS = opensm/libsm.a vendor/libvendor.la
+SM_LIBS = opensm/libsm.a vendor/libvendor.la $(JSON_LIBS) $(PCAP_LIBS)
+opensm_libsm_a_SOURCES = \
+	opensm/capture/capture.c opensm/capture/capture.h \
+	opensm/config/config.c opensm/config/config.h opensm/config/describe.c \
+	opensm/config/file.c opensm/config/options.c opensm/config/options.h \
+	opensm/config/policy.c opensm/config/policy.h opensm/config/rules.c \
+	opensm/config/rules.h opensm/config/settings.c \
+	opensm/config/settings.h opensm/config/value.c \
+	opensm/discover/changes.c opensm/discover/discover.c \
+	opensm/discover/discover.h opensm/discover/leftovers.c \
+	opensm/discover/parts.h opensm/discover/tables.c \
+	opensm/discover/visit.c \
+	opensm/fabric/fabric.c opensm/fabric/fabric.h opensm/fabric/ledger.c \
+	opensm/fabric/ledger.h \
+	opensm/log/log.c opensm/log/log.h \
+	opensm/manager/election.c opensm/manager/parts.h opensm/manager/port.c \
+	opensm/manager/report.c opensm/manager/requests.c opensm/manager/sm.c \
+	opensm/manager/sm.h opensm/manager/sweep.c \
+	opensm/plan/lids.c opensm/plan/pkeys.c opensm/plan/plan.c \
+	opensm/plan/plan.h \
+	opensm/program/parts.h opensm/program/pkeys.c opensm/program/ports.c \
+	opensm/program/program.c opensm/program/program.h \
+	opensm/program/switches.c \
+	opensm/routing/auto.c opensm/routing/auto.h opensm/routing/graph.c \
+	opensm/routing/graph.h opensm/routing/order.c opensm/routing/order.h \
+	opensm/routing/router.c opensm/routing/router.h \
+	opensm/routing/routes.c opensm/routing/routes.h \
+	opensm/routing/routing.c opensm/routing/routing.h \
+	opensm/routing/verify.c opensm/routing/verify.h \
+	opensm/state/dump.c opensm/state/dump.h opensm/state/formats.c \
+	opensm/state/formats.h opensm/state/state.c opensm/state/state.h \
+	opensm/transport/transport.c opensm/transport/transport.h
 
-include opensm/capture/Makefile.inc
-include opensm/config/Makefile.inc
-include opensm/routing/Makefile.inc
+sbin_PROGRAMS += opensm/opensm
+opensm_opensm_SOURCES = opensm/main.c opensm/service/service.c \
+	opensm/service/service.h
+opensm_opensm_LDADD = $(SM_LIBS) $(SYSTEMD_LIBS)

@@ -2,7 +2,7 @@
 #ifndef OPENSM_CAPTURE_CAPTURE_H
 #define OPENSM_CAPTURE_CAPTURE_H
 
-#include "complib/log.h"
+#include "opensm/log/log.h"
 #include "vendor/vendor.h"
 
 typedef struct osm_capture osm_capture;

@@ -2,8 +2,8 @@
 #include <getopt.h>
 #include <string.h>
 
-#include "complib/log.h"
 #include "opensm/config/options.h"
+#include "opensm/log/log.h"
 
 #define DEFAULT_FILE SYSCONFDIR "/opensm/opensm.conf"
 
@@ -227,6 +227,9 @@ struct osm_config *osm_config_load(const char *const *argv,
 			   notes);
 	if (!config->config_file)
 		config->config_file = DEFAULT_FILE;
+	/* A simulation must not write to the log of a real subnet. */
+	if (config->sim_topology && !osm_config_place(config, "log_file"))
+		config->log_file = "stdout";
 	if (config->no_partition_enforcement)
 		config->part_enforce = OSM_ENFORCE_OFF;
 	if (!asks_only)

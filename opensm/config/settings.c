@@ -1,0 +1,98 @@
+#include "opensm/config/settings.h"
+
+#include <string.h>
+
+#include "complib/text.h"
+
+enum { MOST_MIB = 64, MOST_FAULTS = 20, LONGEST_NAME = 100 };
+
+static bool read_name(GHashTable *names, char *line)
+{
+	char *guid_text = strsep(&line, " \t"),
+	     *name = line ? g_strstrip(line) : "";
+	char *end =
+		*name == '"' ? strchr(++name, '"') : name + strcspn(name, "#");
+	uint64_t guid;
+
+	if (!end || end == name || !osm_text_number(guid_text, 10, &guid))
+		return false;
+	g_hash_table_insert(
+		names, g_memdup2(&guid, sizeof(guid)),
+		g_strchomp(g_strndup(name, MIN(end - name, LONGEST_NAME))));
+	return true;
+}
+
+/* Names only change how the log reads, so their faults stop nothing. */
+static GHashTable *load_names(const char *path, struct osm_notes *notes)
+{
+	GHashTable *names = g_hash_table_new_full(g_int64_hash, g_int64_equal,
+						  g_free, g_free);
+	g_autoptr(GError) error = NULL;
+	g_autofree char *text = osm_text_read(path, MOST_MIB, &error);
+	unsigned number = 0, faults = 0;
+
+	if (!text)
+		osm_note(notes, OSM_LOG_WARNING, "config.missing",
+			 "Cannot read the node name map: %s.", error->message);
+	for (char *rest = text; rest && faults < MOST_FAULTS;) {
+		char *line = g_strchug(strsep(&rest, "\n"));
+
+		number++;
+		if (!*line || *line == '#' || read_name(names, line))
+			continue;
+		faults++;
+		osm_note(notes, OSM_LOG_WARNING, "config.names",
+			 "%s:%u: expected a node GUID and a name, as in: "
+			 "0x0002c90200000010 \"leaf 1\"%s",
+			 path, number,
+			 faults < MOST_FAULTS ? "" : ". The rest is not read.");
+	}
+	return names;
+}
+
+bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
+		       struct osm_policy *last_good, bool may_fall_back,
+		       struct osm_notes *notes)
+{
+	struct osm_policy *policy = osm_policy_load(config, last_good, notes);
+
+	if (policy && !osm_policy_is_stated(policy) && last_good &&
+	    osm_policy_has_tenants(last_good)) {
+		osm_note(notes, OSM_LOG_ERROR, "partitions.error",
+			 "%s is missing or holds no rule, but there were "
+			 "tenants. To "
+			 "let all hosts talk, put 'Default=0x7fff, ipoib: "
+			 "ALL=full;' in it.",
+			 config->partition_config_file);
+		g_clear_pointer(&policy, osm_policy_unref);
+	}
+	if (!policy && may_fall_back && last_good) {
+		osm_note(notes, OSM_LOG_ERROR, "partitions.kept",
+			 "The last good partition policy stays in force. Mend "
+			 "%s, "
+			 "then reload.",
+			 config->partition_config_file);
+		policy = osm_policy_ref(last_good);
+	}
+	settings->config = osm_config_ref(config);
+	settings->policy = policy;
+	if (config->node_name_map_name)
+		settings->names = load_names(config->node_name_map_name, notes);
+	return policy;
+}
+
+void osm_settings_copy(struct osm_settings *to, const struct osm_settings *from)
+{
+	osm_settings_clear(to);
+	*to = (struct osm_settings){ osm_config_ref(from->config),
+				     osm_policy_ref(from->policy),
+				     from->names ? g_hash_table_ref(from->names)
+						 : NULL };
+}
+
+void osm_settings_clear(struct osm_settings *settings)
+{
+	g_clear_pointer(&settings->config, osm_config_unref);
+	g_clear_pointer(&settings->policy, osm_policy_unref);
+	g_clear_pointer(&settings->names, g_hash_table_unref);
+}

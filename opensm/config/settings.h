@@ -1,0 +1,26 @@
+/* The options and every file that they name: all that a reload replaces. */
+#ifndef OPENSM_CONFIG_SETTINGS_H
+#define OPENSM_CONFIG_SETTINGS_H
+
+#include "opensm/config/policy.h"
+
+typedef struct osm_settings {
+	struct osm_config *config;
+	struct osm_policy *policy;
+	GHashTable *names; /* The node name map, by node GUID; or NULL. */
+} osm_settings;
+
+/*
+ * Fills zeroed settings, which the caller clears. Where tenants have lost their
+ * policy, or it is broken, this fails; or if `may_fall_back` it takes
+ * `last_good`, which may be NULL, and leaves the errors in the notes.
+ */
+bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
+		       struct osm_policy *last_good, bool may_fall_back,
+		       struct osm_notes *notes);
+void osm_settings_copy(struct osm_settings *to,
+		       const struct osm_settings *from);
+void osm_settings_clear(struct osm_settings *settings);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(osm_settings, osm_settings_clear)
+
+#endif

@@ -1,0 +1,55 @@
+/* Brings the fabric up to date. It sets nothing but PortStateChange. */
+#ifndef OPENSM_DISCOVER_DISCOVER_H
+#define OPENSM_DISCOVER_DISCOVER_H
+
+#include "complib/notes.h"
+#include "opensm/fabric/ledger.h"
+
+/* Another subnet manager. */
+struct osm_rival {
+	struct osm_port *port;
+	struct ib_sm_info info;
+};
+
+struct osm_changes {
+	unsigned nodes_came, nodes_went, links_came, links_went, links_bounced;
+};
+
+/* The caller zeroes it, fills in the first part, and keeps it until `done`. */
+struct osm_discovery {
+	struct osm_fabric *fabric;
+	struct osm_transport *transport;
+	const struct osm_ledger *ledger;
+	GHashTable *names; /* By node GUID; or NULL. */
+	uint64_t local_guid, m_key, sm_key;
+	bool heavy;	/* Trust nothing that is known of the ports. */
+	bool in_charge; /* Else leave other managers' PortStateChange alone. */
+	bool adopt;	/* Read the forwarding tables if none is known. */
+	bool inherits;	/* What it adopts, another manager left. */
+	void (*done)(void *data);
+	void *data;
+
+	/* Results. */
+	struct osm_notes events; /* What has changed. */
+	/* These two come again in each sweep, for as long as they hold. */
+	struct osm_notes faults;   /* What keeps a part of the fabric down. */
+	struct osm_notes findings; /* What is only worth knowing. */
+	struct osm_changes changes;
+	bool learned; /* Whether a plan could now come out differently. */
+	unsigned unanswered; /* Faults that another try may cure. */
+	GArray *rivals;
+	bool adopted; /* It has read the forwarding tables. */
+
+	/* Private. */
+	GPtrArray *reached, *made, *frontier;
+	GArray *active_edges, *fresh_edges, *edges;
+	GHashTable *port_guids;
+	struct osm_routes *read_routes;
+	unsigned tries, multicast_switches;
+};
+
+void osm_discover(struct osm_discovery *discovery);
+/* Frees the results. Before `done`, the fabric must then be freed too. */
+void osm_discovery_clear(struct osm_discovery *discovery);
+
+#endif

@@ -1,0 +1,55 @@
+/*
+ * Routes that are free of credit loops on one lane are so under any SL2VL
+ * tables. What such tables can still do is to drop SL 0, on which all runs.
+ */
+#include <string.h>
+
+#include "opensm/discover/parts.h"
+
+static void got_lanes(void *data, const struct osm_smp *smp)
+{
+	static const uint8_t lanes[16] = { 1, 1, 2, 4, 8, 15 };
+	struct osm_discovery *d = data;
+	const struct osm_port *port = smp->subject;
+	unsigned vl = ib_get_bits(smp->data, 0, 4);
+
+	if (!smp->status && vl >= lanes[OSM_PORT(port, operational_vls)])
+		osm_note(&d->events, OSM_LOG_WARNING, "routing.leftover",
+			 "Another manager left %s mapping SL 0 to VL %u, which "
+			 "is "
+			 "not in operation, so it drops packets. Reset the "
+			 "device.",
+			 osm_port_label(port).text, vl);
+}
+
+static void got_multicast(void *data, const struct osm_smp *smp)
+{
+	static const uint8_t empty[IB_SMP_DATA_SIZE];
+	struct osm_discovery *d = data;
+
+	d->multicast_switches +=
+		!smp->status && memcmp(smp->data, empty, sizeof(empty)) != 0;
+}
+
+void osm_check_leftovers(struct osm_discovery *d, struct osm_node *node)
+{
+	struct osm_smp smp;
+
+	osm_each_port_of(node, port) {
+		if (!port->peer ||
+		    !(OSM_PORT(osm_end_port(port), capability_mask) &
+		      IB_CAP_SL_MAPPING))
+			continue;
+		smp = osm_port_smp(port, IB_SMP_SL2VL, got_lanes);
+		/* One way in stands for all. */
+		if (osm_is_switch(node))
+			smp.attr_mod = (port->num % node->info.num_ports + 1)
+					       << 8 |
+				       port->num;
+		osm_transport_send(d->transport, &smp);
+	}
+	if (osm_is_switch(node) && OSM_SWITCH(node, mft_cap)) {
+		smp = osm_port_smp(node->ports, IB_SMP_MFT, got_multicast);
+		osm_transport_send(d->transport, &smp);
+	}
+}

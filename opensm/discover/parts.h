@@ -1,0 +1,21 @@
+/* What the parts of discovery offer each other. */
+#ifndef OPENSM_DISCOVER_PARTS_H
+#define OPENSM_DISCOVER_PARTS_H
+
+#include "opensm/discover/discover.h"
+
+/* Asks an end port's device for all that is not fresh. */
+void osm_visit(struct osm_discovery *d, struct osm_port *port);
+bool osm_visit_is_complete(const struct osm_port *port);
+void osm_forget_tables(struct osm_node *node);
+
+/* Reads P_Keys, forwarding tables and SMInfo as needed, then calls d->done. */
+void osm_read_tables(struct osm_discovery *d);
+
+/* Looks at what else another manager has left in a node. */
+void osm_check_leftovers(struct osm_discovery *d, struct osm_node *node);
+
+/* Says how the links differ from the last sweep's, whose nodes are given. */
+void osm_report_changes(struct osm_discovery *d, GPtrArray *before);
+
+#endif

@@ -1,0 +1,153 @@
+/* The last step of discovery: P_Keys, forwarding tables and other managers. */
+#include <string.h>
+
+#include "opensm/discover/parts.h"
+
+static void got_pkeys(void *data, const struct osm_smp *smp)
+{
+	struct osm_port *port = smp->subject;
+
+	if (smp->status)
+		port->pkeys_known = false;
+	else
+		osm_port_take_pkeys(port, smp->attr_mod & 0xffff, smp->data);
+}
+
+static void read_pkeys(struct osm_discovery *d, struct osm_port *port)
+{
+	unsigned capacity = osm_port_pkey_capacity(port);
+	struct osm_smp smp;
+
+	if (port->pkeys_known || !capacity)
+		return;
+	smp = osm_port_smp(port, IB_SMP_PKEY_TABLE, got_pkeys);
+	d->learned = port->pkeys_known = true;
+	port->n_pkeys = 0;
+	for (unsigned i = 0; i < capacity;
+	     i += IB_PKEY_BLOCK_SIZE, smp.attr_mod++)
+		osm_transport_send(d->transport, &smp);
+}
+
+static void got_routes(void *data, const struct osm_smp *smp)
+{
+	struct osm_discovery *d = data;
+	struct osm_node *node = ((struct osm_port *)smp->subject)->node;
+	unsigned first = smp->attr_mod * IB_LFT_BLOCK_SIZE;
+	uint8_t *block = osm_routes_find(d->read_routes, node->guid) + first;
+	unsigned top = OSM_SWITCH(node, lft_top);
+	/* Above its top a switch forwards nothing, whatever the table says. */
+	unsigned valid = MIN(top + 1 - first, IB_LFT_BLOCK_SIZE);
+
+	if (smp->status)
+		return;
+	memcpy(block, smp->data,
+	       top == d->read_routes->top_lid ? IB_LFT_BLOCK_SIZE : valid);
+	if (!memcmp(block, smp->data, IB_LFT_BLOCK_SIZE))
+		osm_bit_set(node->lft_known, smp->attr_mod);
+}
+
+/* 0 if the switch holds no table worth reading. */
+static unsigned held_top(const struct osm_node *node)
+{
+	unsigned top = osm_is_switch(node) ? OSM_SWITCH(node, lft_top) : 0;
+
+	return top <= IB_LID_MAX_UNICAST && top < OSM_SWITCH(node, lft_cap)
+		       ? top
+		       : 0;
+}
+
+static void got_rival(void *data, const struct osm_smp *smp)
+{
+	struct osm_discovery *d = data;
+	struct osm_rival rival = { smp->subject };
+
+	if (smp->status)
+		return;
+	ib_sm_info_unpack(&rival.info, smp->data);
+	g_array_append_val(d->rivals, rival);
+}
+
+static void read_node(void *data, unsigned index)
+{
+	struct osm_discovery *d = data;
+	struct osm_node *node = d->fabric->nodes->pdata[index];
+	unsigned top = d->read_routes && !d->tries ? held_top(node) : 0;
+	struct osm_smp smp;
+
+	osm_each_port_of(node, port) {
+		read_pkeys(d, port);
+		if (d->tries || !osm_is_end_port(port) ||
+		    port == d->fabric->local ||
+		    !(OSM_PORT(port, capability_mask) & IB_CAP_IS_SM))
+			continue;
+		smp = osm_port_smp(port, IB_SMP_SM_INFO, got_rival);
+		smp.lane = NULL; /* A dead manager does not make its host
+				    silent. */
+		IB_SET(smp.data, sm_info, sm_key, d->sm_key);
+		osm_transport_send(d->transport, &smp);
+	}
+	if (d->read_routes && d->inherits && !d->tries)
+		osm_check_leftovers(d, node);
+	if (top)
+		smp = osm_port_smp(node->ports, IB_SMP_LFT, got_routes);
+	for (unsigned lid = 0; top && lid <= top;
+	     lid += IB_LFT_BLOCK_SIZE, smp.attr_mod++)
+		osm_transport_send(d->transport, &smp);
+}
+
+static void tables_read(void *data)
+{
+	struct osm_discovery *d = data;
+	bool again = false;
+
+	osm_each_port(d->fabric, port)
+		again |= !port->pkeys_known && osm_port_pkey_capacity(port);
+	if (again && !d->tries++) {
+		osm_transport_run(d->transport, d->fabric->nodes->len,
+				  read_node, tables_read, d);
+		return;
+	}
+	if (d->multicast_switches)
+		osm_note(&d->events, OSM_LOG_WARNING, "routing.leftover",
+			 "%u switches hold another manager's multicast routes. "
+			 "They are left as they are, and nothing repairs them.",
+			 d->multicast_switches);
+	if (d->read_routes) {
+		d->adopted = true;
+		osm_routes_unref(d->fabric->routes);
+		d->fabric->routes = g_steal_pointer(&d->read_routes);
+	}
+	d->done(d->data);
+}
+
+/* Room for the switches' tables, if none is known and some hold one. */
+static struct osm_routes *room_for_routes(const struct osm_fabric *fabric)
+{
+	g_autoptr(GArray) guids = g_array_new(FALSE, FALSE, sizeof(uint64_t));
+	unsigned top = 0, limit = IB_LID_MIN_MULTICAST;
+	struct osm_routes *routes;
+
+	osm_each_node(fabric, node) {
+		if (!osm_is_switch(node))
+			continue;
+		if (node->lft_known[0])
+			return NULL;
+		g_array_append_val(guids, node->guid);
+		top = MAX(top, held_top(node));
+		limit = MIN(limit, OSM_SWITCH(node, lft_cap));
+	}
+	if (!top || top >= limit)
+		return NULL;
+	g_array_sort(guids, osm_compare_u64);
+	routes = osm_routes_new(guids->len, top);
+	memcpy(routes->guids, guids->data, guids->len * sizeof(uint64_t));
+	return routes;
+}
+
+void osm_read_tables(struct osm_discovery *d)
+{
+	d->tries = 0;
+	d->read_routes = d->adopt ? room_for_routes(d->fabric) : NULL;
+	osm_transport_run(d->transport, d->fabric->nodes->len, read_node,
+			  tables_read, d);
+}

@@ -1,0 +1,164 @@
+/* Reads one device, as far as what we know of it may be out of date. */
+#include <string.h>
+
+#include "opensm/discover/parts.h"
+
+void osm_forget_tables(struct osm_node *node)
+{
+	memset(node->lft_known, 0, sizeof(node->lft_known));
+	node->switch_echo = 0;
+	osm_each_port_of(node, port) {
+		port->fresh = port->pkeys_known = false;
+		port->echo = 0;
+	}
+}
+
+static void got_description(void *data, const struct osm_smp *smp)
+{
+	struct osm_discovery *d = data;
+	struct osm_node *node = ((struct osm_port *)smp->subject)->node;
+	g_autofree char *was = g_strdup(node->label);
+	bool had_one = *node->description;
+
+	node->described = smp->status != OSM_SMP_SILENCE;
+	if (smp->status)
+		return;
+	memcpy(node->description, smp->data, IB_SMP_DATA_SIZE);
+	osm_node_name(node,
+		      d->names ? g_hash_table_lookup(d->names, node) : NULL);
+	if (had_one && !g_str_equal(was, node->label)) {
+		d->learned = true;
+		osm_note(&d->events, OSM_LOG_INFO, "node.renamed",
+			 "%s is now %s.", was, node->label);
+	}
+}
+
+static void ask(struct osm_discovery *d, struct osm_port *port,
+		uint16_t attr_id,
+		void (*done)(void *data, const struct osm_smp *smp))
+{
+	struct osm_smp smp = osm_port_smp(port, attr_id, done);
+
+	osm_transport_send(d->transport, &smp);
+}
+
+static void got_port(void *data, const struct osm_smp *smp)
+{
+	struct osm_discovery *d = data;
+	struct osm_port *port = smp->subject;
+
+	if (smp->status)
+		return;
+	d->learned |= !port->known ||
+		      memcmp(port->info, smp->data, sizeof(port->info));
+	osm_port_take_info(port, smp->data);
+	/* Only now do we know that the port may be hiding its real speed. */
+	if (osm_port_has_extended_speeds(port) &&
+	    !(smp->attr_mod & IB_MOD_EXTENDED_SPEEDS) &&
+	    !OSM_PORT(port, speed_ext_supported)) {
+		port->fresh = false;
+		ask(d, port, IB_SMP_PORT_INFO, got_port);
+	}
+}
+
+static void ask_outer_ports(struct osm_discovery *d, struct osm_node *node)
+{
+	osm_each_port_of(node, port)
+		if (port->num && !port->fresh)
+			ask(d, port, IB_SMP_PORT_INFO, got_port);
+}
+
+static void cleared_change(void *data, const struct osm_smp *smp)
+{
+	struct osm_node *node = ((struct osm_port *)smp->subject)->node;
+
+	if (!smp->status)
+		memcpy(node->switch_info, smp->data, sizeof(node->switch_info));
+	ask_outer_ports(data, node);
+}
+
+/* The flag is cleared first, so that no change after the reading is missed. */
+static void read_switch(struct osm_discovery *d, struct osm_node *node)
+{
+	struct osm_smp smp =
+		osm_port_smp(node->ports, IB_SMP_SWITCH_INFO, cleared_change);
+
+	if (!OSM_SWITCH(node, port_state_change) ||
+	    (!d->in_charge && OSM_PORT(node->ports, sm_lid))) {
+		ask_outer_ports(d, node);
+		return;
+	}
+	osm_each_port_of(node, port)
+		port->fresh &= !port->num;
+	smp.method = IB_METHOD_SET;
+	memcpy(smp.data, node->switch_info, sizeof(smp.data));
+	osm_transport_send(d->transport, &smp);
+}
+
+static void got_port0(void *data, const struct osm_smp *smp)
+{
+	struct osm_discovery *d = data;
+	struct osm_port *port = smp->subject;
+
+	if (smp->status)
+		return;
+	if (OSM_PORT(port, lid) != IB_GET(smp->data, port_info, lid) ||
+	    OSM_PORT(port, sm_lid) != IB_GET(smp->data, port_info, sm_lid))
+		osm_forget_tables(port->node);
+	d->learned |= !port->known ||
+		      memcmp(port->info, smp->data, sizeof(port->info));
+	osm_port_take_info(port, smp->data);
+	read_switch(d, port->node);
+}
+
+static void got_switch(void *data, const struct osm_smp *smp)
+{
+	struct osm_discovery *d = data;
+	struct osm_port *port0 = smp->subject;
+	struct osm_node *node = port0->node;
+
+	if (smp->status)
+		return;
+	d->learned |= memcmp(node->switch_info, smp->data,
+			     sizeof(node->switch_info)) != 0;
+	if (OSM_SWITCH(node, lft_top) !=
+	    IB_GET(smp->data, switch_info, lft_top))
+		osm_forget_tables(node);
+	memcpy(node->switch_info, smp->data, sizeof(node->switch_info));
+	node->switch_info_known = node->switch_info_fresh = true;
+	if (OSM_SWITCH(node, port_state_change))
+		osm_each_port_of(node, port)
+			port->fresh = false;
+	if (port0->fresh)
+		read_switch(d, node);
+	else
+		ask(d, port0, IB_SMP_PORT_INFO, got_port0);
+}
+
+void osm_visit(struct osm_discovery *d, struct osm_port *port)
+{
+	struct osm_node *node = port->node;
+
+	if (!node->described)
+		ask(d, port, IB_SMP_NODE_DESC, got_description);
+	if (!osm_is_switch(node)) {
+		if (!port->fresh)
+			ask(d, port, IB_SMP_PORT_INFO, got_port);
+	} else if (!node->switch_info_fresh) {
+		ask(d, port, IB_SMP_SWITCH_INFO, got_switch);
+	} else if (!port->fresh) {
+		ask(d, port, IB_SMP_PORT_INFO, got_port0);
+	} else {
+		ask_outer_ports(d, node);
+	}
+}
+
+bool osm_visit_is_complete(const struct osm_port *port)
+{
+	if (!osm_is_switch(port->node))
+		return port->node->described && port->fresh;
+	osm_each_port_of(port->node, each)
+		if (!each->fresh)
+			return false;
+	return port->node->described && port->node->switch_info_fresh;
+}

@@ -1,0 +1,166 @@
+#include "opensm/fabric/fabric.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "complib/rate.h"
+#include "complib/text.h"
+
+struct osm_fabric *osm_fabric_new(void)
+{
+	struct osm_fabric *fabric = g_new0(struct osm_fabric, 1);
+
+	fabric->nodes = g_ptr_array_new_with_free_func(osm_node_free);
+	fabric->by_guid = g_hash_table_new(g_int64_hash, g_int64_equal);
+	return fabric;
+}
+
+void osm_fabric_free(struct osm_fabric *fabric)
+{
+	if (!fabric)
+		return;
+	g_hash_table_unref(fabric->by_guid);
+	g_ptr_array_unref(fabric->nodes);
+	osm_routes_unref(fabric->routes);
+	g_free(fabric);
+}
+
+struct osm_node *osm_node_new(const struct ib_node_info *info)
+{
+	struct osm_node *node =
+		g_malloc0(sizeof(*node) +
+			  (info->num_ports + 1U) * sizeof(node->ports[0]));
+
+	node->guid = info->node_guid;
+	node->info = *info;
+	node->is_new = true;
+	osm_each_port_of(node, port) {
+		port->node = node;
+		port->num = port - node->ports;
+	}
+	osm_node_name(node, NULL);
+	return node;
+}
+
+void osm_node_free(void *data)
+{
+	struct osm_node *node = data;
+
+	osm_each_port_of(node, port)
+		g_free(port->pkeys);
+	g_free(node->label);
+	g_free(node);
+}
+
+void osm_node_name(struct osm_node *node, const char *name)
+{
+	GString *label = g_string_new("\"");
+
+	osm_text_escape(label, name ? name : node->description, "\"\\");
+	g_string_append_printf(label, "\" (0x%016" PRIx64 ")", node->guid);
+	g_free(node->label);
+	node->label = g_string_free(label, FALSE);
+}
+
+struct osm_label osm_port_label(const struct osm_port *port)
+{
+	struct osm_label label;
+
+	g_snprintf(label.text, sizeof(label.text), "%s port %u",
+		   port->node->label, port->num);
+	return label;
+}
+
+bool osm_port_is_live(const struct osm_port *port)
+{
+	if (port->num)
+		return osm_port_state(port) == IB_STATE_ACTIVE;
+	osm_each_port_of(port->node, outer)
+		if (outer->num && osm_port_state(outer) == IB_STATE_ACTIVE)
+			return true;
+	return false;
+}
+
+unsigned osm_port_pkey_capacity(const struct osm_port *port)
+{
+	if (osm_is_end_port(port))
+		return port->node->info.partition_cap;
+	return port->peer && osm_is_end_port(port->peer)
+		       ? OSM_SWITCH(port->node, partition_enforcement_cap)
+		       : 0;
+}
+
+void osm_port_take_pkeys(struct osm_port *port, unsigned block,
+			 const uint8_t *data)
+{
+	unsigned first = block * IB_PKEY_BLOCK_SIZE;
+	unsigned end =
+		MIN(first + IB_PKEY_BLOCK_SIZE, osm_port_pkey_capacity(port));
+
+	for (unsigned index = end; index-- > first;) {
+		uint16_t pkey = ib_get_bits(data, 16 * (index - first), 16);
+
+		if (!(pkey & IB_PKEY_BASE))
+			pkey = 0;
+		if (pkey && index >= port->n_pkeys) {
+			port->pkeys = g_renew(uint16_t, port->pkeys, index + 1);
+			memset(port->pkeys + port->n_pkeys, 0,
+			       (index - port->n_pkeys) * sizeof(pkey));
+			port->n_pkeys = index + 1;
+		}
+		if (index < port->n_pkeys)
+			port->pkeys[index] = pkey;
+	}
+}
+
+void osm_port_take_info(struct osm_port *port, const uint8_t *data)
+{
+	memcpy(port->info, data, sizeof(port->info));
+	port->known = port->fresh = true;
+	/* A protected key reads as 0 to those who do not know it. */
+	if (OSM_PORT(port, m_key) || !OSM_PORT(port, m_key_protect))
+		port->m_key = OSM_PORT(port, m_key);
+}
+
+bool osm_port_has_extended_speeds(const struct osm_port *port)
+{
+	return OSM_PORT(osm_end_port(port), capability_mask) &
+	       IB_CAP_EXTENDED_SPEEDS;
+}
+
+unsigned osm_port_mbps(const struct osm_port *port)
+{
+	unsigned ext = osm_port_has_extended_speeds(port)
+			       ? OSM_PORT(port, speed_ext_active)
+			       : 0;
+
+	return ib_most_lanes(OSM_PORT(port, width_active)) *
+	       ib_best_speed(OSM_PORT(port, speed_active), ext)->lane_mbps;
+}
+
+struct osm_smp osm_port_smp(struct osm_port *port, uint16_t attr_id,
+			    void (*done)(void *data, const struct osm_smp *smp))
+{
+	struct osm_node *node = port->node;
+	/* An adapter's port is asked over its own cable, if it is not ours. */
+	bool by_peer = !osm_is_switch(node) && port->peer &&
+		       (node->path.hops || port->num != node->info.local_port);
+	struct osm_smp smp = { .method = IB_METHOD_GET,
+			       .attr_id = attr_id,
+			       .m_key = osm_end_port(port)->m_key,
+			       .path = by_peer ? port->peer->node->path
+					       : node->path,
+			       .lane = &node->lane,
+			       .done = done,
+			       .subject = port };
+
+	if (by_peer)
+		smp.path.ports[smp.path.hops++] = port->peer->num;
+	if (attr_id == IB_SMP_PORT_INFO)
+		smp.attr_mod = port->num | (osm_port_has_extended_speeds(port)
+						    ? IB_MOD_EXTENDED_SPEEDS
+						    : 0);
+	if (attr_id == IB_SMP_PKEY_TABLE && osm_is_switch(node))
+		smp.attr_mod = IB_MOD_PKEY_BLOCK(port->num, 0);
+	return smp;
+}

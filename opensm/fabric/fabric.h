@@ -1,0 +1,150 @@
+/*
+ * What the fabric is, as far as responses have shown. It lasts from sweep to
+ * sweep, so that a sweep reads only what may have changed.
+ */
+#ifndef OPENSM_FABRIC_FABRIC_H
+#define OPENSM_FABRIC_FABRIC_H
+
+#include "complib/bitset.h"
+#include "opensm/routing/routes.h"
+#include "opensm/transport/transport.h"
+
+/* Dense, and valid until the next discovery. */
+typedef uint32_t osm_port_id;
+
+struct osm_port {
+	uint64_t guid; /* Of an end port. First, as a key. */
+	struct osm_node *node;
+	struct osm_port *peer;
+	/* During discovery: the peer of the last sweep, and what a probe says.
+	 */
+	struct osm_port *last_peer, *claim;
+	uint8_t info[IB_SMP_DATA_SIZE]; /* PortInfo, if `known`. */
+	uint64_t m_key;			/* Of an end port. */
+	/* A hash of how the response to our last Set differed from that Set. */
+	uint64_t echo;
+	uint16_t *pkeys; /* If `pkeys_known`; entries past n_pkeys are 0. */
+	uint16_t n_pkeys;
+	uint16_t refusal; /* The status of the last Set that failed. */
+	osm_port_id id;
+	uint8_t num;
+	bool known, fresh; /* Info that is not fresh must be read again. */
+	bool pkeys_known;
+	bool present;	 /* This sweep reached it. */
+	bool unanswered; /* Its link is up, but a probe over it failed. */
+	bool was_active; /* When this sweep began. */
+};
+
+struct osm_node {
+	uint64_t guid; /* First, as a key. */
+	struct ib_node_info info;
+	char description[IB_SMP_DATA_SIZE + 1];
+	char *label;
+	struct osm_path path; /* To a switch, or to the local node. */
+	struct osm_lane lane;
+	bool present, is_new, described;
+	unsigned silent_sweeps;
+
+	/* For switches. */
+	uint8_t switch_info[IB_SMP_DATA_SIZE];
+	bool switch_info_known, switch_info_fresh;
+	uint64_t switch_echo;
+	bool ready;	/* For its links to become Active. */
+	unsigned holds; /* Rounds in a row that it changed while programmed. */
+	/* The blocks that hold what the fabric's routes say. */
+	uint64_t lft_known[OSM_BITSET_WORDS(IB_LFT_MAX_BLOCKS)];
+
+	struct osm_port ports[]; /* By number, from 0. */
+};
+
+struct osm_fabric {
+	GPtrArray *nodes; /* In the order of discovery; the local one first. */
+	GHashTable *by_guid;
+	struct osm_port *local; /* NULL if even that did not answer. */
+	osm_port_id n_ports;
+	struct osm_routes *routes; /* The last that were read or planned. */
+};
+
+#define osm_each_node(fabric, node)                                        \
+	for (struct osm_node **node##_at = (void *)(fabric)->nodes->pdata, \
+			     *node;                                        \
+	     node##_at &&                                                  \
+	     node##_at < (struct osm_node **)(fabric)->nodes->pdata +      \
+				 (fabric)->nodes->len &&                   \
+	     (node = *node##_at);                                          \
+	     node##_at++)
+
+#define osm_each_port_of(node, port)                \
+	for (struct osm_port *port = (node)->ports; \
+	     port <= (node)->ports + (node)->info.num_ports; port++)
+
+/* `break` leaves only the ports of one node. */
+#define osm_each_port(fabric, port)        \
+	osm_each_node(fabric, port##_node) \
+		osm_each_port_of(port##_node, port)
+
+#define OSM_PORT(port, field) IB_GET((port)->info, port_info, field)
+#define OSM_SWITCH(node, field) IB_GET((node)->switch_info, switch_info, field)
+
+struct osm_fabric *osm_fabric_new(void);
+void osm_fabric_free(struct osm_fabric *fabric);
+/* The caller owns it until it is among a fabric's nodes. */
+struct osm_node *osm_node_new(const struct ib_node_info *info);
+void osm_node_free(void *node);
+/* Sets the label from `name`, or if that is NULL from the description. */
+void osm_node_name(struct osm_node *node, const char *name);
+
+static inline bool osm_is_switch(const struct osm_node *node)
+{
+	return node->info.node_type == IB_TYPE_SWITCH;
+}
+
+/* A port with a LID of its own, that this sweep has reached. */
+static inline bool osm_is_end_port(const struct osm_port *port)
+{
+	return port->present && osm_is_switch(port->node) == !port->num;
+}
+
+/* The port whose LID, M_Key and capabilities speak for this one. */
+static inline struct osm_port *osm_end_port(const struct osm_port *port)
+{
+	return &port->node->ports[osm_is_switch(port->node) ? 0 : port->num];
+}
+
+static inline enum ib_port_state osm_port_state(const struct osm_port *port)
+{
+	/* State 5 is Active too, in the midst of error recovery. */
+	return port->known ? MIN(OSM_PORT(port, state), IB_STATE_ACTIVE)
+			   : IB_STATE_DOWN;
+}
+
+/* Whether traffic may be using the port; for port 0, its switch. */
+bool osm_port_is_live(const struct osm_port *port);
+/* How many P_Keys we manage there: none, unless it is or faces an end port. */
+unsigned osm_port_pkey_capacity(const struct osm_port *port);
+
+static inline uint16_t osm_port_pkey(const struct osm_port *port,
+				     unsigned index)
+{
+	return index < port->n_pkeys ? port->pkeys[index] : 0;
+}
+
+void osm_port_take_pkeys(struct osm_port *port, unsigned block,
+			 const uint8_t *data);
+void osm_port_take_info(struct osm_port *port, const uint8_t *data);
+bool osm_port_has_extended_speeds(const struct osm_port *port);
+unsigned osm_port_mbps(const struct osm_port *port);
+
+/* A Get for this port, on its way to the port's device. */
+struct osm_smp osm_port_smp(struct osm_port *port, uint16_t attr_id,
+			    void (*done)(void *data,
+					 const struct osm_smp *smp));
+
+struct osm_label {
+	char text[512];
+};
+
+/* For messages, as osm_port_label(port).text. */
+struct osm_label osm_port_label(const struct osm_port *port);
+
+#endif

@@ -1,0 +1,105 @@
+/* The command line: each thing that opensm can be asked to do. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "iba/mad.h"
+#include "opensm/config/settings.h"
+#include "opensm/manager/sm.h"
+#include "opensm/service/service.h"
+#include "opensm/state/state.h"
+
+static void print_port(const ib_port_attr_t *port)
+{
+	static const char *const layers[] = { "InfiniBand", "Ethernet",
+					      "unknown" };
+	static const char *const states[] = { "unknown", "Down", "Init",
+					      "Armed", "Active" };
+
+	printf("0x%016" PRIx64 " %s port %u: %s, %s, LID %u%s, P_Keys",
+	       port->port_guid, port->ca_name, port->port_num,
+	       layers[port->link_layer],
+	       states[MIN(port->link_state, IB_STATE_ACTIVE)], port->lid,
+	       port->cap_mask & IB_CAP_SM_DISABLED ? ", no SMPs" : "");
+	for (uint32_t i = 0; i < port->num_pkeys; i++)
+		if (port->p_pkey_table[i] & IB_PKEY_BASE)
+			printf(" 0x%04x", port->p_pkey_table[i]);
+	putchar('\n');
+}
+
+static void list_ports(const struct osm_config *config, GError **error)
+{
+	g_autoptr(osm_clock) clock = osm_clock_new_real(NULL);
+	g_autoptr(osm_vendor) vendor =
+		osm_sm_vendor(config, clock, NULL, error);
+	g_autoptr(GArray) ports = vendor ? osm_sm_ports(vendor, error) : NULL;
+
+	for (unsigned i = 0; ports && i < ports->len; i++)
+		print_port(&g_array_index(ports, ib_port_attr_t, i));
+	if (ports && !ports->len)
+		puts("This machine has no RDMA port.");
+}
+
+/* As a reload would, so that what passes here is safe to reload. */
+static void check_config(struct osm_config *config, struct osm_notes *notes)
+{
+	const char *folder = osm_service_state_folder(config);
+	g_autoptr(osm_policy) last_good =
+		folder ? osm_state_peek_policy(folder) : NULL;
+	g_auto(osm_settings) settings = { 0 };
+
+	osm_config_check_files(config, notes);
+	if (osm_settings_load(&settings, config, last_good, false, notes))
+		puts(osm_policy_is_stated(settings.policy)
+			     ? "The configuration is valid."
+			     : "The configuration is valid. It has no "
+			       "partitions, so "
+			       "all hosts may talk.");
+}
+
+static int run(const char *const *argv, struct osm_config *config,
+	       struct osm_notes *notes)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *text = NULL;
+
+	if (config->help) {
+		text = osm_config_help();
+		printf("%s", text);
+	} else if (config->version) {
+		text = g_strjoinv(", ", (char **)osm_vendor_backends());
+		printf("%s (backends: %s)\n", PACKAGE_STRING, text);
+	} else if (config->check_config) {
+		check_config(config, notes);
+	} else if (config->create_config) {
+		/* Private, as it holds keys. */
+		text = osm_config_template(config);
+		if (g_str_equal(config->create_config, "-") ||
+		    g_str_has_prefix(config->create_config, "/dev/"))
+			printf("%s", text);
+		else
+			g_file_set_contents_full(
+				config->create_config, text, -1,
+				G_FILE_SET_CONTENTS_CONSISTENT, 0600, &error);
+	} else if (config->list_ports) {
+		list_ports(config, &error);
+	} else {
+		return osm_service_run(argv, config, notes);
+	}
+	if (error)
+		osm_note(notes, OSM_LOG_ERROR, "sm.failed", "%s",
+			 error->message);
+	return notes->errors ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+int main(int argc, char **argv)
+{
+	g_auto(osm_notes) notes = { 0 };
+	g_autoptr(osm_config) config =
+		osm_config_load((const char **)argv, &notes);
+	int status = config ? run((const char **)argv, config, &notes)
+			    : EXIT_FAILURE;
+	g_autofree char *text = osm_notes_text(&notes);
+
+	(void)fputs(text, stderr);
+	return status;
+}

@@ -1,0 +1,120 @@
+/* What the parts of the manager share. */
+#ifndef OPENSM_MANAGER_PARTS_H
+#define OPENSM_MANAGER_PARTS_H
+
+#include "complib/job.h"
+#include "opensm/capture/capture.h"
+#include "opensm/config/settings.h"
+#include "opensm/discover/discover.h"
+#include "opensm/manager/sm.h"
+#include "opensm/program/program.h"
+#include "opensm/state/state.h"
+
+/* Rounds of discover, plan and program, until nothing more can be gained. */
+struct osm_sweep {
+	bool running, heavy;
+	const char *cause;
+	struct osm_settings settings; /* Its own, whatever a reload does. */
+	osm_time began;
+	struct osm_transport_counts counts_before;
+	unsigned rounds, idle_rounds, fewest_left;
+	struct osm_changes changes;
+	struct osm_writes writes;
+	struct osm_timer pause;
+
+	struct osm_discovery discovery;
+	struct osm_job *job;
+	struct osm_plan_request request;
+	struct osm_plan plan;
+	struct osm_notes plan_notes;
+	bool planned, failed;
+	struct osm_program program;
+};
+
+enum osm_topic {
+	OSM_TOPIC_PORT,
+	OSM_TOPIC_FABRIC,
+	OSM_TOPIC_FINDINGS,
+	OSM_TOPIC_PLAN,
+	OSM_TOPIC_PROGRAM,
+	OSM_TOPIC_PARTITIONS,
+	OSM_TOPIC_FILES,
+	OSM_TOPIC_DUMPS,
+	OSM_N_TOPICS,
+};
+
+struct osm_election {
+	enum ib_sm_state state;
+	/* The manager that we stand by for, and the way to it. */
+	uint64_t master_guid;
+	struct osm_smp poll;
+	unsigned misses;
+	bool polling;
+	uint64_t handed_over_by;
+	struct osm_timer timer;
+};
+
+struct osm_sm {
+	struct osm_sm_options options;
+	struct osm_settings settings;
+	struct osm_log *log;
+	struct osm_state state;
+	struct osm_vendor *vendor;
+	struct osm_capture *capture;
+	uint64_t port_guid;
+	struct osm_transport *transport;
+	struct osm_binding *routed, *sa;
+	struct osm_fabric *fabric;
+	struct osm_election election;
+
+	struct osm_sweep sweep;
+	struct osm_notes
+		said[OSM_N_TOPICS]; /* What is logged and still holds. */
+	char *status, *complaint;
+	const char *wanted; /* The cause of the next sweep, if one is due. */
+	bool wants_heavy;
+	bool has_programmed;	  /* Since it last took charge. */
+	bool settled;		  /* The fabric is as the last plan has it. */
+	bool up, faulty;	  /* As last announced. */
+	bool policy_is_old;	  /* The files are broken, and the last good one
+				     holds. */
+	GHashTable *changed_lids; /* Of ports that sent trap 144. */
+	struct osm_timer sweep_timer, port_timer, stop_timer, trap_timer;
+	uint8_t port_state; /* As the vendor last told it. */
+	unsigned traps_logged, stop_polls;
+	int exit_status;
+	bool stopping, told_of_sa;
+};
+
+G_GNUC_PRINTF(2, 3)
+void osm_sm_status(struct osm_sm *sm, const char *format, ...);
+void osm_sm_end(struct osm_sm *sm, int exit_status);
+
+/* Picks the port, binds to it and raises IsSM. */
+bool osm_sm_attach(struct osm_sm *sm, struct osm_notes *notes, GError **error);
+/* With no timed sweeps, looks now and then whether our own link has changed. */
+void osm_sm_watch_port(struct osm_sm *sm);
+void osm_sm_check_port(void *sm);
+void osm_sm_set_tap(struct osm_sm *sm);
+
+void osm_sweep_init(struct osm_sm *sm);
+/* `cause` is a literal. Requests that come before it begins share a sweep. */
+void osm_sweep_request(struct osm_sm *sm, const char *cause, osm_time delay);
+void osm_sweep_clear(struct osm_sm *sm);
+/* Logs how a sweep has ended, and stores what it has found. */
+void osm_sweep_report(struct osm_sm *sm);
+
+void osm_election_init(struct osm_sm *sm);
+/* After discovery. If false, the manager stands by and the sweep must end. */
+bool osm_election_decide(struct osm_sm *sm, const GArray *rivals);
+/* A batch's `feed`: tells a manager that handed over to us that we have it. */
+void osm_election_acknowledge(void *sm, unsigned index);
+/* Makes the SMInfo request its own response. */
+void osm_election_answer(struct osm_sm *sm, uint8_t *smp);
+
+/* The `receive` of each binding. */
+void osm_sm_receive(void *sm, const struct osm_mad_addr *from,
+		    const uint8_t *mad, size_t size);
+void osm_sm_end_trap_window(void *sm);
+
+#endif

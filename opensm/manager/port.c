@@ -1,0 +1,197 @@
+/* The local port: choosing it, binding to it and watching its link. */
+#include <errno.h>
+#include <inttypes.h>
+
+#include "complib/error.h"
+#include "opensm/manager/parts.h"
+
+enum { WATCH_SECONDS = 5 };
+
+struct osm_vendor *osm_sm_vendor(const struct osm_config *config,
+				 struct osm_clock *clock, struct osm_sim *sim,
+				 GError **error)
+{
+	struct osm_vendor_options options = { config->vendor, clock,
+					      config->sim_topology, sim,
+					      config->sim_host };
+
+	/* Whoever names a simulated fabric does not mean the real one. */
+	for (const char *const *name = osm_vendor_backends(); *name; name++)
+		if (!options.backend && (sim || options.sim_topology) &&
+		    !g_str_equal(*name, "umad"))
+			options.backend = *name;
+	return osm_vendor_new(&options, error);
+}
+
+static void release_port(void *port)
+{
+	osm_vendor_release_port_attr(port, 1);
+}
+
+GArray *osm_sm_ports(struct osm_vendor *vendor, GError **error)
+{
+	g_autoptr(GArray) ports =
+		g_array_new(FALSE, TRUE, sizeof(ib_port_attr_t));
+	ib_api_status_t status = IB_INSUFFICIENT_MEMORY;
+	uint32_t count = 1;
+
+	g_array_set_clear_func(ports, release_port);
+	while (status == IB_INSUFFICIENT_MEMORY) {
+		g_array_set_size(ports, count);
+		status = osm_vendor_get_all_port_attr(
+			vendor, (ib_port_attr_t *)ports->data, &count);
+	}
+	if (status != IB_SUCCESS) {
+		osm_fail(error, EIO, "%s", osm_vendor_port_error(vendor));
+		return NULL;
+	}
+	g_array_set_size(ports, count);
+	return g_steal_pointer(&ports);
+}
+
+/* 0 for a port that cannot serve. */
+static int merit(const ib_port_attr_t *port, uint64_t guid)
+{
+	if (port->link_layer != IB_LAYER_INFINIBAND ||
+	    port->cap_mask & IB_CAP_SM_DISABLED ||
+	    (guid && port->port_guid != guid))
+		return 0;
+	if (port->link_state >= IB_STATE_INIT ||
+	    port->phys_state == IB_PHYS_LINK_UP)
+		return 3;
+	return port->phys_state == IB_PHYS_DISABLED ? 1 : 2;
+}
+
+static const ib_port_attr_t *best_port(const GArray *ports, uint64_t guid)
+{
+	const ib_port_attr_t *best = NULL;
+
+	for (unsigned i = 0; ports && i < ports->len; i++) {
+		const ib_port_attr_t *port =
+			&g_array_index(ports, ib_port_attr_t, i);
+
+		if (merit(port, guid) > (best ? merit(best, guid) : 0))
+			best = port;
+	}
+	return best;
+}
+
+/* All classes are bound before IsSM is raised, which draws their MADs to us. */
+static bool bind_classes(struct osm_sm *sm, GError **error)
+{
+	const uint64_t get_set =
+		OSM_METHOD_BIT(IB_METHOD_GET) | OSM_METHOD_BIT(IB_METHOD_SET);
+	struct osm_bind_info info = { sm->port_guid,
+				      IB_CLASS_DR_SMP,
+				      IB_SMP_CLASS_VERSION,
+				      get_set | OSM_METHOD_BIT(IB_METHOD_TRAP),
+				      .receive = osm_sm_receive,
+				      .data = sm };
+
+	sm->transport =
+		osm_transport_new(sm->vendor, sm->options.clock, &info, error);
+	if (!sm->transport)
+		return false;
+	info.mgmt_class = IB_CLASS_SMP;
+	sm->routed = osm_vendor_bind(sm->vendor, &info, error);
+	if (!sm->routed)
+		return false;
+	info.mgmt_class = IB_CLASS_SA;
+	info.class_version = IB_SA_CLASS_VERSION;
+	info.rmpp = true;
+	info.methods = get_set | OSM_METHOD_BIT(IB_METHOD_GET_TABLE) |
+		       OSM_METHOD_BIT(IB_METHOD_GET_MULTI) |
+		       OSM_METHOD_BIT(IB_METHOD_DELETE);
+	sm->sa = osm_vendor_bind(sm->vendor, &info, error);
+	return sm->sa;
+}
+
+bool osm_sm_attach(struct osm_sm *sm, struct osm_notes *notes, GError **error)
+{
+	const struct osm_config *config = sm->settings.config;
+	g_autoptr(GArray) ports = osm_sm_ports(sm->vendor, error);
+	const ib_port_attr_t *port = best_port(ports, config->guid);
+
+	if (!ports)
+		return false;
+	if (!port && config->guid)
+		return osm_fail(error, ENODEV,
+				"no local InfiniBand port that can run a "
+				"manager has the "
+				"GUID 0x%016" PRIx64
+				". See opensm --list_ports.",
+				config->guid);
+	if (!port)
+		return osm_fail(
+			error, ENODEV,
+			"this machine has no InfiniBand port that can run a "
+			"manager. See opensm --list_ports, and check that the "
+			"module ib_umad is loaded; or simulate with "
+			"--sim_topology.");
+	sm->port_guid = port->port_guid;
+	if (!bind_classes(sm, error) ||
+	    !osm_vendor_set_sm(sm->vendor, sm->port_guid, true, error))
+		return false;
+	osm_note(notes, OSM_LOG_INFO, "sm.start",
+		 PACKAGE_STRING " runs on %s port %u (0x%016" PRIx64
+				") with priority %u.",
+		 port->ca_name, port->port_num, port->port_guid,
+		 config->sm_priority);
+	return true;
+}
+
+static uint8_t own_port_state(struct osm_sm *sm)
+{
+	g_autoptr(GArray) ports = osm_sm_ports(sm->vendor, NULL);
+	const ib_port_attr_t *port = best_port(ports, sm->port_guid);
+
+	return port ? port->link_state : IB_STATE_DOWN;
+}
+
+/* No trap can come while our link, or the switch behind it, is not set up. */
+void osm_sm_watch_port(struct osm_sm *sm)
+{
+	osm_timer_stop(&sm->port_timer);
+	if (sm->settings.config->sweep_interval)
+		return;
+	sm->port_state = own_port_state(sm);
+	osm_timer_start(&sm->port_timer, OSM_SECONDS(WATCH_SECONDS));
+}
+
+void osm_sm_check_port(void *data)
+{
+	struct osm_sm *sm = data;
+	uint8_t before = sm->port_state;
+
+	osm_sm_watch_port(sm);
+	if (sm->port_state != before)
+		osm_sweep_request(sm, "our link", 0);
+}
+
+/* Headers only: the payload of a MAD may hold keys. */
+static void log_mad(void *data, bool sent, const struct osm_mad_addr *peer,
+		    const uint8_t *mad, size_t size)
+{
+	struct ib_mad head;
+
+	ib_mad_unpack(&head, mad);
+	osm_log_event(data, OSM_LOG_DEBUG, "mad",
+		      "%s LID %u: class 0x%02x method 0x%02x attribute 0x%04x "
+		      "modifier "
+		      "0x%08x status 0x%04x TID 0x%016" PRIx64,
+		      sent ? "To" : "From", peer->lid, head.mgmt_class,
+		      head.method, head.attr_id, head.attr_mod, head.status,
+		      head.tid);
+}
+
+void osm_sm_set_tap(struct osm_sm *sm)
+{
+	const struct osm_tap tap = { log_mad, sm->log };
+
+	if (!sm->capture)
+		osm_vendor_set_tap(sm->vendor,
+				   sm->settings.config->log_flags &
+						   OSM_LOG_FLAG_FRAMES
+					   ? &tap
+					   : NULL);
+}

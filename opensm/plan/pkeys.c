@@ -1,0 +1,242 @@
+/* P_Key tables. Programs hold indexes, not keys, so a key stays where it is. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "opensm/plan/plan.h"
+
+enum { MOST_NAMED = 16, MOST_STRANGERS = 100, MOST_PARTITIONS_TOLD = 64 };
+
+enum mark { UNWANTED, WANTED, HELD, PLACED };
+
+struct planner {
+	struct osm_plan *plan;
+	const struct osm_plan_request *request;
+	struct osm_notes *notes;
+	GArray *grants;
+	GArray *keys;	/* For the port at hand, the most needed first. */
+	uint8_t *marks; /* By key. */
+	GHashTable *present;
+	unsigned strangers;
+};
+
+static void add_key(struct planner *p, uint16_t key)
+{
+	if (p->marks[key] == UNWANTED)
+		g_array_append_val(p->keys, key);
+	p->marks[key] = WANTED;
+}
+
+static void add_grant(struct planner *p, const struct osm_grant *grant,
+		      bool is_end_port)
+{
+	if (grant->membership & OSM_MEMBER_FULL)
+		add_key(p, grant->pkey | IB_PKEY_FULL);
+	/* At a switch, the full key lets the limited one pass too. */
+	if (grant->membership == OSM_MEMBER_LIMITED ||
+	    (grant->membership == OSM_MEMBER_BOTH && is_end_port))
+		add_key(p, grant->pkey);
+}
+
+/* Returns the key that must be at index 0, or 0. */
+static uint16_t list_keys(struct planner *p, bool is_end_port)
+{
+	const struct osm_grant *grants = (struct osm_grant *)p->grants->data;
+	const struct osm_grant *front = NULL;
+
+	for (unsigned i = 0; i < p->grants->len; i++)
+		front = grants[i].indx0 ? &grants[i] : front;
+	add_grant(p, grants, is_end_port);
+	if (front)
+		add_grant(p, front, is_end_port);
+	for (unsigned i = 1; i < p->grants->len; i++)
+		add_grant(p, &grants[i], is_end_port);
+	if (!front)
+		return 0;
+	return front->pkey |
+	       (front->membership & OSM_MEMBER_FULL ? IB_PKEY_FULL : 0);
+}
+
+/* A tenant that is at work keeps its place; the last in the file lose theirs.
+ */
+static void trim_keys(struct planner *p, const struct osm_port *port,
+		      unsigned capacity, uint16_t front)
+{
+	g_autoptr(GString) left_out = g_string_new(NULL);
+	uint16_t *keys = (uint16_t *)p->keys->data;
+	unsigned excess = p->keys->len - capacity, total = excess;
+
+	for (unsigned i = 0; i < port->n_pkeys; i++)
+		for (unsigned full = 0; full <= IB_PKEY_FULL;
+		     full += IB_PKEY_FULL)
+			if (p->marks[port->pkeys[i] ^ full] == WANTED)
+				p->marks[port->pkeys[i] ^ full] = HELD;
+	if (front)
+		p->marks[front] = HELD;
+	for (enum mark mark = WANTED; mark <= HELD; mark++)
+		for (unsigned i = p->keys->len - 1; i && excess; i--)
+			if (p->marks[keys[i]] == mark) {
+				p->marks[keys[i]] = UNWANTED;
+				excess--;
+			}
+	for (unsigned i = 0, named = 0; i < p->keys->len; i++)
+		if (p->marks[keys[i]] != UNWANTED)
+			p->marks[keys[i]] = WANTED;
+		else if (named++ <= MOST_NAMED)
+			g_string_append_printf(left_out,
+					       named > MOST_NAMED ? " ..."
+								  : " 0x%04x",
+					       keys[i]);
+	osm_note(p->notes, OSM_LOG_ERROR, "partitions.full",
+		 "The P_Key table of %s holds %u keys, so %u are left out:%s. "
+		 "Put "
+		 "%s in fewer partitions.",
+		 osm_port_label(port).text, capacity, total, left_out->str,
+		 osm_is_end_port(port) ? "the port" : port->peer->node->label);
+}
+
+static void place(struct planner *p, uint16_t *slot, uint16_t key)
+{
+	if (!*slot && p->marks[key] == WANTED) {
+		*slot = key;
+		p->marks[key] = PLACED;
+	}
+}
+
+static void place_keys(struct planner *p, const struct osm_port *port,
+		       uint16_t *table, unsigned size, uint16_t front)
+{
+	const uint16_t *keys = (uint16_t *)p->keys->data;
+	unsigned held = p->request->config->keep_pkey_indexes
+				? MIN(port->n_pkeys, size)
+				: 0;
+	unsigned next = 0;
+
+	place(p, table, front);
+	/* Index 0 is never left empty: the default key goes there if need be.
+	 */
+	if (held) {
+		place(p, table, port->pkeys[0]);
+		if (port->pkeys[0])
+			place(p, table, port->pkeys[0] ^ IB_PKEY_FULL);
+	}
+	place(p, table, keys[0]);
+	for (unsigned i = 0; i < held; i++)
+		place(p, &table[i], port->pkeys[i]);
+	for (unsigned i = 0; i < held; i++)
+		place(p, &table[i], port->pkeys[i] ^ IB_PKEY_FULL);
+	/* An index that another tenant's key has just left is the last choice.
+	 */
+	for (int reuse = 0; reuse < 2; reuse++)
+		for (unsigned i = 0; i < size; i++) {
+			while (next < p->keys->len &&
+			       p->marks[keys[next]] != WANTED)
+				next++;
+			if (next < p->keys->len &&
+			    (reuse || i >= held || !port->pkeys[i]))
+				place(p, &table[i], keys[next]);
+		}
+}
+
+static void plan_table(struct planner *p, const struct osm_port *port)
+{
+	unsigned capacity = osm_port_pkey_capacity(port), size;
+	struct osm_port_plan *at = &p->plan->ports[port->id];
+	uint16_t front, *table;
+
+	if (!capacity)
+		return;
+	front = list_keys(p, osm_is_end_port(port));
+	if (p->keys->len > capacity)
+		trim_keys(p, port, capacity, front);
+	size = MIN(capacity, port->n_pkeys + p->keys->len);
+	at->first_pkey = p->plan->pkeys->len;
+	g_array_set_size(p->plan->pkeys, at->first_pkey + size);
+	table = &g_array_index(p->plan->pkeys, uint16_t, at->first_pkey);
+	place_keys(p, port, table, size, front);
+	at->n_pkeys = size;
+	for (unsigned i = 0; i < p->keys->len; i++)
+		p->marks[g_array_index(p->keys, uint16_t, i)] = UNWANTED;
+	g_array_set_size(p->keys, 0);
+}
+
+static void check_guid(void *data, uint64_t guid, const char *place)
+{
+	struct planner *p = data;
+	const struct osm_node *node =
+		g_hash_table_lookup(p->request->fabric->by_guid, &guid);
+
+	if (g_hash_table_contains(p->present, &guid) ||
+	    p->strangers++ >= MOST_STRANGERS)
+		return;
+	osm_note(p->notes, OSM_LOG_WARNING, "partitions.unknown",
+		 "%s: no port in the fabric has the GUID 0x%016" PRIx64 ".%s",
+		 place, guid,
+		 node ? " That is a node's GUID; a rule needs the port's."
+		      : "");
+}
+
+void osm_plan_pkeys(struct osm_plan *plan,
+		    const struct osm_plan_request *request,
+		    struct osm_notes *notes)
+{
+	g_autoptr(GArray) grants = g_array_new(0, 0, sizeof(struct osm_grant));
+	g_autoptr(GArray) keys = g_array_new(0, 0, sizeof(uint16_t));
+	g_autoptr(GHashTable) present =
+		g_hash_table_new(g_int64_hash, g_int64_equal);
+	g_autofree uint8_t *marks = g_malloc0(UINT16_MAX + 1);
+	struct planner p = {
+		plan, request, notes, grants, keys, marks, present
+	};
+
+	plan->pkeys = g_array_new(FALSE, TRUE, sizeof(uint16_t));
+	osm_each_port(request->fabric, port) {
+		const struct osm_candidate who = {
+			port->guid, port->node->info.node_type,
+			port == request->fabric->local
+		};
+
+		if (!osm_is_end_port(port))
+			continue;
+		g_hash_table_add(present, port);
+		osm_policy_grants(request->policy, &who,
+				  request->config->allow_both_pkeys, grants);
+		plan_table(&p, port);
+		if (port->peer && !osm_is_end_port(port->peer))
+			plan_table(&p, port->peer);
+	}
+	osm_policy_each_guid(request->policy, check_guid, &p);
+	if (p.strangers > MOST_STRANGERS)
+		osm_note(notes, OSM_LOG_WARNING, "partitions.unknown",
+			 "%u more GUIDs of the partitions are not in the "
+			 "fabric.",
+			 p.strangers - MOST_STRANGERS);
+}
+
+void osm_plan_describe_partitions(const struct osm_plan *plan,
+				  const struct osm_plan_request *request,
+				  struct osm_notes *notes)
+{
+	g_autofree uint32_t *members = g_new0(uint32_t, UINT16_MAX + 1);
+	unsigned told = 0;
+
+	osm_each_port(request->fabric, port)
+		for (unsigned i = 0;
+		     osm_is_end_port(port) && i < plan->ports[port->id].n_pkeys;
+		     i++)
+			members[osm_plan_pkey(plan, port, i)]++;
+	for (unsigned i = 0; i < IB_PKEY_DEFAULT; i++) {
+		unsigned pkey = i ? i : IB_PKEY_DEFAULT;
+		const char *name = osm_policy_name(request->policy, pkey);
+
+		if (name)
+			osm_note(notes,
+				 told++ < MOST_PARTITIONS_TOLD
+					 ? OSM_LOG_INFO
+					 : OSM_LOG_VERBOSE,
+				 "partitions.members",
+				 "Partition '%s' (0x%04x) has %u full and %u "
+				 "limited members.",
+				 name, pkey, members[pkey | IB_PKEY_FULL],
+				 members[pkey]);
+	}
+}

@@ -1,0 +1,160 @@
+#include "opensm/plan/plan.h"
+
+#include "opensm/routing/routing.h"
+
+/* A key that the open default would take away or widen; 0 if it holds none. */
+static uint16_t tenant_key(const struct osm_port *port)
+{
+	bool full = false;
+	uint16_t limited = 0;
+
+	for (unsigned i = 0; osm_is_end_port(port) && i < port->n_pkeys; i++) {
+		if (port->pkeys[i] &&
+		    (port->pkeys[i] & IB_PKEY_BASE) != IB_PKEY_DEFAULT)
+			return port->pkeys[i];
+		full |= port->pkeys[i] == (IB_PKEY_DEFAULT | IB_PKEY_FULL);
+		limited |=
+			port->pkeys[i] == IB_PKEY_DEFAULT ? IB_PKEY_DEFAULT : 0;
+	}
+	return full || !port->num ? 0 : limited;
+}
+
+/* Once the subnet runs, one stray port must not stop it, and stays down. */
+static bool guard_tenants(struct osm_plan *plan,
+			  const struct osm_plan_request *request,
+			  struct osm_notes *notes)
+{
+	osm_each_port(request->fabric, port) {
+		uint16_t key = tenant_key(port);
+
+		if (!key || (!request->first &&
+			     (!port->num || port == request->fabric->local)))
+			continue;
+		osm_note(notes, OSM_LOG_ERROR, "partitions.guard",
+			 "There is no partition policy, but %s holds a "
+			 "tenant's P_Key, "
+			 "0x%04x. %s. Name the policy with -P; or, to let all "
+			 "hosts "
+			 "talk, put 'Default=0x7fff, ipoib: ALL=full;' in %s.",
+			 osm_port_label(port).text, key,
+			 request->first ? "Nothing is written"
+					: "It is left as it is",
+			 request->config->partition_config_file);
+		plan->would_open = request->first;
+		if (request->first)
+			return false;
+		plan->ports[port->id].lid = 0;
+		plan->left_down++;
+	}
+	return true;
+}
+
+static int by_node_guid(const void *a, const void *b)
+{
+	return osm_compare_u64(*(void *const *)a, *(void *const *)b);
+}
+
+static void add_switch(struct osm_graph *graph, const struct osm_plan *plan,
+		       struct osm_node *node, const osm_switch_id *ids)
+{
+	osm_switch_id id = ids[node->ports->id];
+	struct osm_graph_switch *sw = &graph->switches[id];
+
+	*sw = (struct osm_graph_switch){ node->guid, g_strdup(node->label),
+					 graph->n_channels,
+					 node->info.num_ports };
+	osm_each_port_of(node, port) {
+		const struct osm_port *far = port->num ? port->peer : port;
+		struct osm_channel *channel =
+			&graph->channels[graph->n_channels++];
+		const struct osm_port_plan *at =
+			far ? &plan->ports[far->id] : NULL;
+
+		*channel = (struct osm_channel){ OSM_NO_SWITCH };
+		if (!far)
+			continue;
+		if (!osm_is_end_port(far)) {
+			*channel = (struct osm_channel){
+				ids[far->node->ports->id], far->num,
+				MAX(osm_port_mbps(port), osm_port_mbps(far))
+			};
+		} else if (at->lid) {
+			graph->endpoints[graph->n_endpoints++] =
+				(struct osm_endpoint){ far->guid, id, port->num,
+						       at->lmc, at->lid };
+			sw->n_hosts += port->num > 0;
+			graph->top_lid = MAX(graph->top_lid,
+					     at->lid + (1U << at->lmc) - 1);
+		}
+	}
+}
+
+struct osm_graph *osm_plan_graph(const struct osm_plan *plan,
+				 const struct osm_fabric *fabric)
+{
+	struct osm_graph *graph = g_new0(struct osm_graph, 1);
+	g_autoptr(GPtrArray) switches = g_ptr_array_new();
+	g_autofree osm_switch_id *ids = g_new(osm_switch_id, fabric->n_ports);
+
+	osm_each_node(fabric, node)
+		if (osm_is_switch(node))
+			g_ptr_array_add(switches, node);
+	g_ptr_array_sort(switches, by_node_guid);
+	for (osm_switch_id sw = 0; sw < switches->len; sw++)
+		ids[((struct osm_node *)switches->pdata[sw])->ports->id] = sw;
+	graph->n_switches = switches->len;
+	graph->switches = g_new(struct osm_graph_switch, switches->len);
+	graph->channels = g_new(struct osm_channel, fabric->n_ports);
+	graph->endpoints = g_new(struct osm_endpoint, fabric->n_ports);
+	graph->sm_switch =
+		fabric->local->num ? OSM_NO_SWITCH : ids[fabric->local->id];
+	for (osm_switch_id sw = 0; sw < switches->len; sw++)
+		add_switch(graph, plan, switches->pdata[sw], ids);
+	return graph;
+}
+
+/* Routes may reach above the LIDs in use, and so past a new switch's table. */
+static bool fits_all(const struct osm_routes *routes,
+		     const struct osm_fabric *fabric)
+{
+	osm_each_node(fabric, node)
+		if (osm_is_switch(node) &&
+		    routes->top_lid >= OSM_SWITCH(node, lft_cap))
+			return false;
+	return true;
+}
+
+bool osm_plan_make(struct osm_plan *plan,
+		   const struct osm_plan_request *request,
+		   struct osm_notes *notes)
+{
+	const struct osm_fabric *fabric = request->fabric;
+	g_autoptr(osm_graph) graph = NULL;
+	struct osm_routing_request routing = {
+		.engines = request->config->routing_engine,
+		.cancelled = request->cancelled,
+	};
+
+	plan->ports = g_new0(struct osm_port_plan, fabric->n_ports);
+	if (!osm_plan_lids(plan, request, notes) ||
+	    (!osm_policy_is_stated(request->policy) &&
+	     !guard_tenants(plan, request, notes)))
+		return false;
+	osm_plan_pkeys(plan, request, notes);
+	routing.graph = graph = osm_plan_graph(plan, fabric);
+	if (!graph->n_switches)
+		return true;
+	if (fabric->routes && !request->reroute &&
+	    fits_all(fabric->routes, fabric))
+		routing.previous = fabric->routes;
+	plan->routes = osm_route(&routing, notes);
+	return plan->routes;
+}
+
+void osm_plan_clear(struct osm_plan *plan)
+{
+	g_free(plan->ports);
+	g_clear_pointer(&plan->pkeys, g_array_unref);
+	osm_routes_unref(plan->routes);
+	*plan = (struct osm_plan){ 0 };
+}

@@ -1,0 +1,68 @@
+/* What the fabric should be. Planning does no I/O and changes no input. */
+#ifndef OPENSM_PLAN_PLAN_H
+#define OPENSM_PLAN_PLAN_H
+
+#include <stdatomic.h>
+
+#include "opensm/config/policy.h"
+#include "opensm/fabric/ledger.h"
+
+struct osm_plan_request {
+	const struct osm_fabric *fabric;
+	const struct osm_ledger *ledger;
+	const struct osm_config *config;
+	const struct osm_policy *policy;
+	bool first;   /* This manager has not programmed the fabric yet. */
+	bool reroute; /* Keep nothing of the fabric's routes. */
+	const atomic_bool *cancelled;
+};
+
+struct osm_port_plan {
+	uint32_t first_pkey; /* In the plan's `pkeys`. */
+	uint16_t n_pkeys;    /* The entries past these are 0. */
+	uint16_t lid;	     /* Of an end port; with 0 it stays down. */
+	uint8_t lmc;
+};
+
+struct osm_plan {
+	struct osm_port_plan *ports; /* By osm_port_id. */
+	GArray *pkeys;
+	struct osm_routes *routes; /* Proved sound. NULL without a switch. */
+	unsigned left_down;	   /* End ports without a LID. */
+	bool would_open; /* It failed as it would have merged tenants. */
+};
+
+/* Fills a zeroed plan, which the caller clears. If false, the notes say why. */
+bool osm_plan_make(struct osm_plan *plan,
+		   const struct osm_plan_request *request,
+		   struct osm_notes *notes);
+void osm_plan_clear(struct osm_plan *plan);
+
+static inline uint16_t osm_plan_pkey(const struct osm_plan *plan,
+				     const struct osm_port *port,
+				     unsigned index)
+{
+	const struct osm_port_plan *at = &plan->ports[port->id];
+
+	return index < at->n_pkeys ? g_array_index(plan->pkeys, uint16_t,
+						   at->first_pkey + index)
+				   : 0;
+}
+
+/* The parts of osm_plan_make(). */
+bool osm_plan_lids(struct osm_plan *plan,
+		   const struct osm_plan_request *request,
+		   struct osm_notes *notes);
+void osm_plan_pkeys(struct osm_plan *plan,
+		    const struct osm_plan_request *request,
+		    struct osm_notes *notes);
+
+/* A line for each partition, with how many members the plan gives it. */
+void osm_plan_describe_partitions(const struct osm_plan *plan,
+				  const struct osm_plan_request *request,
+				  struct osm_notes *notes);
+/* The caller frees it. */
+struct osm_graph *osm_plan_graph(const struct osm_plan *plan,
+				 const struct osm_fabric *fabric);
+
+#endif

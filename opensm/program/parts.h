@@ -1,0 +1,38 @@
+/* What the parts of programming offer each other. */
+#ifndef OPENSM_PROGRAM_PARTS_H
+#define OPENSM_PROGRAM_PARTS_H
+
+#include "opensm/program/program.h"
+
+/* Whether the port is in use, and the plan has a LID for each end it needs. */
+bool osm_port_is_planned(const struct osm_program *p,
+			 const struct osm_port *port);
+/* A hash of where two attributes differ; 0 if they do not. */
+uint64_t osm_difference(const uint8_t *want, const uint8_t *have);
+
+/* Whether PortInfo is as planned, but for its state. */
+bool osm_port_is_set(const struct osm_program *p, const struct osm_port *port);
+bool osm_port_has_planned_vls(const struct osm_program *p,
+			      const struct osm_port *port);
+void osm_set_port(struct osm_program *p, struct osm_port *port,
+		  enum ib_port_state state);
+
+bool osm_pkeys_are_set(const struct osm_program *p,
+		       const struct osm_port *port);
+void osm_revoke_pkeys(struct osm_program *p, struct osm_port *port);
+/* Fills p->withheld, after all that could be revoked has been. */
+void osm_review_revoked(struct osm_program *p);
+void osm_grant_pkeys(struct osm_program *p, struct osm_port *port);
+
+/* Makes the plan's routes the fabric's, and forgets the blocks that differ. */
+void osm_commit_routes(struct osm_program *p);
+/* Writes the block with the SM's LID, or all the others. */
+void osm_write_routes(struct osm_program *p, struct osm_node *node,
+		      bool sm_block);
+/* Sets SwitchInfo if it differs; else, if `must_ask`, reads it again. */
+void osm_check_switch(struct osm_program *p, struct osm_node *node,
+		      bool must_ask);
+bool osm_switch_is_set(const struct osm_program *p,
+		       const struct osm_node *node);
+
+#endif

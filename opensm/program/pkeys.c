@@ -1,0 +1,132 @@
+/* P_Key tables: all that is taken away goes before anything is given. */
+#include <string.h>
+
+#include "opensm/program/parts.h"
+
+static unsigned entries_in_use(const struct osm_program *p,
+			       const struct osm_port *port)
+{
+	return MIN(MAX(port->n_pkeys, p->plan->ports[port->id].n_pkeys),
+		   osm_port_pkey_capacity(port));
+}
+
+/* What is left of an entry once its rights are no more than the plan's. */
+static uint16_t revoked(const struct osm_program *p,
+			const struct osm_port *port, unsigned index)
+{
+	uint16_t held = osm_port_pkey(port, index);
+	uint16_t want = osm_plan_pkey(p->plan, port, index);
+
+	if (!held || !((held ^ want) & IB_PKEY_BASE))
+		return held & want;
+	/* A key that only moves to another index stays until it has. */
+	for (unsigned i = 0; i < p->plan->ports[port->id].n_pkeys; i++)
+		if (!((held ^ osm_plan_pkey(p->plan, port, i)) & IB_PKEY_BASE))
+			return held & osm_plan_pkey(p->plan, port, i);
+	return 0;
+}
+
+static uint16_t granted(const struct osm_program *p,
+			const struct osm_port *port, unsigned index)
+{
+	uint16_t want = osm_plan_pkey(p->plan, port, index);
+
+	return osm_bit_test(p->withheld, want & IB_PKEY_BASE)
+		       ? revoked(p, port, index)
+		       : want;
+}
+
+static void block_was_set(void *data, const struct osm_smp *smp)
+{
+	struct osm_port *port = smp->subject;
+
+	if (smp->status) {
+		port->pkeys_known = false;
+		port->refusal = smp->status;
+	} else {
+		osm_port_take_pkeys(port, smp->attr_mod & 0xffff, smp->data);
+	}
+}
+
+static void write_table(struct osm_program *p, struct osm_port *port,
+			uint16_t (*entry)(const struct osm_program *p,
+					  const struct osm_port *port,
+					  unsigned index))
+{
+	unsigned used = port->pkeys_known ? entries_in_use(p, port) : 0;
+
+	for (unsigned first = 0; first < used; first += IB_PKEY_BLOCK_SIZE) {
+		uint8_t block[IB_SMP_DATA_SIZE] = { 0 };
+		struct osm_smp smp;
+		bool differs = false;
+
+		for (unsigned i = first;
+		     i < MIN(used, first + IB_PKEY_BLOCK_SIZE); i++) {
+			uint16_t key = entry(p, port, i);
+
+			ib_set_bits(block, 16 * (i - first), 16, key);
+			differs |= key != osm_port_pkey(port, i);
+		}
+		if (!differs)
+			continue;
+		smp = osm_port_smp(port, IB_SMP_PKEY_TABLE, block_was_set);
+		smp.method = IB_METHOD_SET;
+		smp.attr_mod += first / IB_PKEY_BLOCK_SIZE;
+		memcpy(smp.data, block, sizeof(block));
+		p->writes.pkey_blocks++;
+		osm_transport_send(p->transport, &smp);
+	}
+}
+
+void osm_revoke_pkeys(struct osm_program *p, struct osm_port *port)
+{
+	if (osm_port_is_live(port))
+		write_table(p, port, revoked);
+}
+
+void osm_grant_pkeys(struct osm_program *p, struct osm_port *port)
+{
+	write_table(p, port, granted);
+}
+
+/* Whether the switch in front of the port stops what the port should not do. */
+static bool is_fenced(const struct osm_port *port)
+{
+	return port->peer && port->peer->pkeys_known &&
+	       OSM_PORT(port->peer, enforce_inbound) &&
+	       OSM_PORT(port->peer, enforce_outbound);
+}
+
+void osm_review_revoked(struct osm_program *p)
+{
+	osm_each_port(p->fabric, port) {
+		if (!osm_is_end_port(port) || !osm_port_is_live(port) ||
+		    !osm_port_is_planned(p, port) || is_fenced(port))
+			continue;
+		for (unsigned i = 0; i < port->n_pkeys; i++) {
+			uint16_t base = port->pkeys[i] & IB_PKEY_BASE;
+
+			/* No port comes up without the default key. */
+			if (revoked(p, port, i) == port->pkeys[i] ||
+			    base == IB_PKEY_DEFAULT)
+				continue;
+			osm_bit_set(p->withheld, base);
+			osm_note(&p->faults, OSM_LOG_ERROR,
+				 "partitions.withheld",
+				 "%s could not be made to give up the P_Key "
+				 "0x%04x, so "
+				 "that partition gets no new member. Unplug "
+				 "the port, "
+				 "or make it answer.",
+				 osm_port_label(port).text, port->pkeys[i]);
+		}
+	}
+}
+
+bool osm_pkeys_are_set(const struct osm_program *p, const struct osm_port *port)
+{
+	for (unsigned i = entries_in_use(p, port); i--;)
+		if (osm_port_pkey(port, i) != osm_plan_pkey(p->plan, port, i))
+			return false;
+	return port->pkeys_known || !osm_port_pkey_capacity(port);
+}

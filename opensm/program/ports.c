@@ -1,0 +1,183 @@
+/* PortInfo. A Set is made over the bytes last read, so unknown bits survive. */
+#include <string.h>
+
+#include "opensm/program/parts.h"
+
+#define WANT(field, value) IB_SET(want, port_info, field, value)
+
+static unsigned planned_vls(const struct osm_program *p,
+			    const struct osm_port *port)
+{
+	const struct osm_port *far = port->peer ? port->peer : port;
+
+	return MAX(MIN(MIN(OSM_PORT(port, vl_cap), OSM_PORT(far, vl_cap)),
+		       p->config->max_op_vls),
+		   IB_VLS_1);
+}
+
+bool osm_port_has_planned_vls(const struct osm_program *p,
+			      const struct osm_port *port)
+{
+	return OSM_PORT(port, operational_vls) == planned_vls(p, port);
+}
+
+static void want_address(const struct osm_program *p,
+			 const struct osm_port *port, uint8_t *want)
+{
+	const struct osm_config *config = p->config;
+
+	WANT(m_key, config->m_key);
+	WANT(m_key_lease_period, config->m_key_lease_period);
+	WANT(m_key_protect, config->m_key_protection_level);
+	WANT(gid_prefix, config->subnet_prefix);
+	WANT(lid, p->plan->ports[port->id].lid);
+	WANT(lmc, p->plan->ports[port->id].lmc);
+	WANT(sm_lid, p->plan->ports[p->fabric->local->id].lid);
+	WANT(sm_sl, config->sm_sl);
+	WANT(subnet_timeout, config->subnet_timeout);
+}
+
+/* `all`, as a mask, lets every supported bit through. */
+static unsigned to_enable(unsigned forced, unsigned supported, unsigned enabled)
+{
+	return forced & supported ? forced & supported : enabled;
+}
+
+static void want_rates(const struct osm_config *config,
+		       const struct osm_port *port, uint8_t *want)
+{
+	WANT(width_enabled, to_enable(config->force_link_width,
+				      OSM_PORT(port, width_supported),
+				      OSM_PORT(port, width_enabled)));
+	WANT(speed_enabled, to_enable(config->force_link_speed,
+				      OSM_PORT(port, speed_supported),
+				      OSM_PORT(port, speed_enabled)));
+	if (!osm_port_has_extended_speeds(port))
+		return;
+	if (config->force_link_speed_ext != IB_SPEED_EXT_NONE)
+		WANT(speed_ext_enabled,
+		     to_enable(config->force_link_speed_ext,
+			       OSM_PORT(port, speed_ext_supported),
+			       OSM_PORT(port, speed_ext_enabled)));
+	else if (OSM_PORT(port, speed_ext_enabled))
+		WANT(speed_ext_enabled, IB_SPEED_EXT_NONE);
+}
+
+static void want_link(const struct osm_program *p, const struct osm_port *port,
+		      uint8_t *want)
+{
+	const struct osm_config *config = p->config;
+	const struct osm_node *node = port->node;
+	bool to_leaf = osm_is_end_port(port->peer);
+	unsigned enforce =
+		osm_port_pkey_capacity(port) ? config->part_enforce : 0;
+
+	WANT(neighbor_mtu,
+	     MAX(MIN(OSM_PORT(port, mtu_cap), OSM_PORT(port->peer, mtu_cap)),
+		 IB_MTU_256));
+	/* New lanes take a link that is not up. */
+	if (osm_port_state(port) == IB_STATE_INIT)
+		WANT(operational_vls, planned_vls(p, port));
+	WANT(local_phy_errors, config->local_phy_errors_threshold);
+	WANT(overrun_errors, config->overrun_errors_threshold);
+	want_rates(config, port, want);
+	if (node->info.node_type == IB_TYPE_ROUTER)
+		WANT(hoq_life, config->leaf_head_of_queue_lifetime);
+	if (!osm_is_switch(node))
+		return;
+	WANT(hoq_life, to_leaf ? config->leaf_head_of_queue_lifetime
+			       : config->head_of_queue_lifetime);
+	WANT(vl_stall_count,
+	     to_leaf ? config->leaf_vl_stall_count : config->vl_stall_count);
+	/* On a live link, the table comes first: it would filter out tenants.
+	 */
+	if (enforce && osm_port_is_live(port) && !osm_pkeys_are_set(p, port))
+		return;
+	WANT(enforce_inbound,
+	     enforce & OSM_ENFORCE_IN &&
+		     OSM_SWITCH(node, inbound_enforcement_cap));
+	WANT(enforce_outbound,
+	     enforce & OSM_ENFORCE_OUT &&
+		     OSM_SWITCH(node, outbound_enforcement_cap));
+}
+
+static void want_port(const struct osm_program *p, const struct osm_port *port,
+		      uint8_t *want)
+{
+	memcpy(want, port->info, IB_SMP_DATA_SIZE);
+	if (osm_is_end_port(port))
+		want_address(p, port, want);
+	if (port->peer)
+		want_link(p, port, want);
+	else if (!port->num && OSM_SWITCH(port->node, enhanced_port0))
+		WANT(neighbor_mtu, MAX(OSM_PORT(port, mtu_cap), IB_MTU_256));
+}
+
+static uint64_t port_difference(const struct osm_program *p,
+				const struct osm_port *port)
+{
+	uint8_t want[IB_SMP_DATA_SIZE];
+
+	want_port(p, port, want);
+	return osm_difference(want, port->info);
+}
+
+bool osm_port_is_set(const struct osm_program *p, const struct osm_port *port)
+{
+	uint64_t difference = port_difference(p, port);
+
+	return port->fresh && (!difference || difference == port->echo);
+}
+
+static void read_back(void *data, const struct osm_smp *smp)
+{
+	if (!smp->status)
+		osm_port_take_info(smp->subject, smp->data);
+}
+
+static void port_was_set(void *data, const struct osm_smp *smp)
+{
+	struct osm_program *p = data;
+	struct osm_port *port = smp->subject;
+	struct osm_smp get;
+
+	if (!smp->status) {
+		osm_port_take_info(port, smp->data);
+		port->m_key = p->config->m_key;
+		port->echo = port_difference(p, port);
+		return;
+	}
+	/* If a response was lost, the retry is refused: Armed cannot be armed.
+	 */
+	port->fresh = false;
+	port->refusal = smp->status;
+	get = osm_port_smp(port, IB_SMP_PORT_INFO, read_back);
+	osm_transport_send(p->transport, &get);
+}
+
+/* These fields take 0 for "no change". */
+#define KEEP_IF_SAME(field)                                                  \
+	do {                                                                 \
+		if (IB_GET(want, port_info, field) == OSM_PORT(port, field)) \
+			WANT(field, 0);                                      \
+	} while (0)
+
+void osm_set_port(struct osm_program *p, struct osm_port *port,
+		  enum ib_port_state state)
+{
+	struct osm_smp smp = osm_port_smp(port, IB_SMP_PORT_INFO, port_was_set);
+	uint8_t *want = smp.data;
+
+	smp.method = IB_METHOD_SET;
+	want_port(p, port, want);
+	WANT(state, state);
+	WANT(phys_state, IB_PHYS_NO_CHANGE);
+	WANT(link_down_default, 0);
+	WANT(client_reregister, 0);
+	KEEP_IF_SAME(width_enabled);
+	KEEP_IF_SAME(speed_enabled);
+	KEEP_IF_SAME(speed_ext_enabled);
+	port->refusal = 0;
+	p->writes.ports++;
+	osm_transport_send(p->transport, &smp);
+}

@@ -1,0 +1,137 @@
+/* Forwarding tables and SwitchInfo. */
+#include <string.h>
+
+#include "opensm/program/parts.h"
+
+static unsigned n_blocks(const struct osm_routes *routes)
+{
+	return routes->n_lids / IB_LFT_BLOCK_SIZE;
+}
+
+static unsigned sm_lid(const struct osm_program *p)
+{
+	return p->plan->ports[p->fabric->local->id].lid;
+}
+
+void osm_commit_routes(struct osm_program *p)
+{
+	struct osm_routes *old = p->fabric->routes, *routes = p->plan->routes;
+
+	if (!routes || routes == old)
+		return;
+	osm_each_node(p->fabric, node) {
+		const uint8_t *had = osm_routes_find(old, node->guid);
+		const uint8_t *row = osm_routes_find(routes, node->guid);
+		unsigned out = had && sm_lid(p) < old->n_lids ? had[sm_lid(p)]
+							      : IB_LFT_NO_ROUTE;
+
+		if (!row)
+			continue;
+		p->sm_route_broken |= out > node->info.num_ports ||
+				      (out && !node->ports[out].peer);
+		for (unsigned b = 0; b < IB_LFT_MAX_BLOCKS; b++)
+			if (!had || b >= MIN(n_blocks(old), n_blocks(routes)) ||
+			    memcmp(had + b * IB_LFT_BLOCK_SIZE,
+				   row + b * IB_LFT_BLOCK_SIZE,
+				   IB_LFT_BLOCK_SIZE) != 0)
+				osm_bit_clear(node->lft_known, b);
+	}
+	p->fabric->routes = osm_routes_ref(routes);
+	osm_routes_unref(old);
+}
+
+static void block_was_set(void *data, const struct osm_smp *smp)
+{
+	struct osm_port *port0 = smp->subject;
+
+	if (smp->status)
+		port0->refusal = smp->status;
+	else
+		osm_bit_set(port0->node->lft_known, smp->attr_mod);
+}
+
+void osm_write_routes(struct osm_program *p, struct osm_node *node,
+		      bool sm_block)
+{
+	const uint8_t *row = osm_routes_find(p->plan->routes, node->guid);
+	struct osm_smp smp =
+		osm_port_smp(node->ports, IB_SMP_LFT, block_was_set);
+
+	smp.method = IB_METHOD_SET;
+	for (unsigned b = 0; b < n_blocks(p->plan->routes); b++) {
+		if (osm_bit_test(node->lft_known, b) ||
+		    sm_block != (b == sm_lid(p) / IB_LFT_BLOCK_SIZE))
+			continue;
+		smp.attr_mod = b;
+		memcpy(smp.data, row + b * IB_LFT_BLOCK_SIZE,
+		       IB_LFT_BLOCK_SIZE);
+		p->writes.lft_blocks++;
+		osm_transport_send(p->transport, &smp);
+	}
+}
+
+static bool has_all_blocks(const struct osm_program *p,
+			   const struct osm_node *node)
+{
+	for (unsigned b = 0; b < n_blocks(p->plan->routes); b++)
+		if (!osm_bit_test(node->lft_known, b))
+			return false;
+	return true;
+}
+
+/* Returns a hash of what must change. */
+static uint64_t want_switch(const struct osm_program *p,
+			    const struct osm_node *node, uint8_t *want)
+{
+	memcpy(want, node->switch_info, IB_SMP_DATA_SIZE);
+	/* A higher top would bring blocks into use that we have not written. */
+	if (has_all_blocks(p, node))
+		IB_SET(want, switch_info, lft_top, p->plan->routes->top_lid);
+	IB_SET(want, switch_info, life_time, p->config->packet_life_time);
+	return osm_difference(want, node->switch_info);
+}
+
+bool osm_switch_is_set(const struct osm_program *p, const struct osm_node *node)
+{
+	uint8_t want[IB_SMP_DATA_SIZE];
+	uint64_t difference = want_switch(p, node, want);
+
+	return node->switch_info_fresh && has_all_blocks(p, node) &&
+	       (!difference || difference == node->switch_echo);
+}
+
+static void switch_answered(void *data, const struct osm_smp *smp)
+{
+	struct osm_program *p = data;
+	struct osm_node *node = ((struct osm_port *)smp->subject)->node;
+	uint8_t want[IB_SMP_DATA_SIZE];
+
+	node->switch_info_fresh = !smp->status;
+	if (smp->status) {
+		node->ports->refusal = smp->status;
+		return;
+	}
+	if (smp->method == IB_METHOD_GET &&
+	    OSM_SWITCH(node, lft_top) !=
+		    IB_GET(smp->data, switch_info, lft_top))
+		memset(node->lft_known, 0, sizeof(node->lft_known));
+	memcpy(node->switch_info, smp->data, sizeof(node->switch_info));
+	if (smp->method == IB_METHOD_SET)
+		node->switch_echo = want_switch(p, node, want);
+	node->holds = OSM_SWITCH(node, port_state_change) ? node->holds + 1 : 0;
+	p->stirred |= node->holds;
+}
+
+void osm_check_switch(struct osm_program *p, struct osm_node *node,
+		      bool must_ask)
+{
+	struct osm_smp smp =
+		osm_port_smp(node->ports, IB_SMP_SWITCH_INFO, switch_answered);
+	uint64_t difference = want_switch(p, node, smp.data);
+
+	IB_SET(smp.data, switch_info, port_state_change, 0);
+	if (difference && difference != node->switch_echo)
+		smp.method = IB_METHOD_SET;
+	if (must_ask || smp.method == IB_METHOD_SET)
+		osm_transport_send(p->transport, &smp);
+}

@@ -1,0 +1,236 @@
+#include "opensm/state/dump.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "complib/rate.h"
+#include "complib/text.h"
+
+/* What is the same in each line of one end port, around the vendor's id. */
+struct end_text {
+	char *before, *after;
+};
+
+static char *escaped(const struct osm_node *node, const char *also)
+{
+	GString *text = g_string_new(NULL);
+
+	osm_text_escape(text, node->description, also);
+	return g_string_free(text, FALSE);
+}
+
+static struct end_text describe_end(const struct osm_port *port)
+{
+	static const char *const kinds[] = { "", "CA", "SW", "Rt" };
+	const struct ib_node_info *info = &port->node->info;
+	g_autofree char *name = escaped(port->node, "{}");
+
+	return (struct end_text){
+		g_strdup_printf("{ %s%s Ports:%02X SystemGUID:%016" PRIx64
+				" NodeGUID:%016" PRIx64 " PortGUID:%016" PRIx64
+				" VenID:",
+				kinds[info->node_type],
+				OSM_PORT(port, lid) == OSM_PORT(port, sm_lid)
+					? "-SM"
+					: "",
+				info->num_ports, info->system_image_guid,
+				info->node_guid, port->guid),
+		g_strdup_printf("%06X DevID:%04X Rev:%08X {%s} LID:%04X PN:",
+				info->vendor_id, info->device_id,
+				info->revision, name,
+				(unsigned)OSM_PORT(port, lid)),
+	};
+}
+
+static void dump_links(FILE *file, const struct osm_fabric *fabric)
+{
+	static const char *const states[] = { "NOC", "DWN", "INI", "ARM",
+					      "ACT" };
+	g_autofree struct end_text *ends =
+		g_new0(struct end_text, fabric->n_ports);
+
+	osm_each_port(fabric, port)
+		if (osm_is_end_port(port))
+			ends[port->id] = describe_end(port);
+	osm_each_port(fabric, port) {
+		const struct end_text *near = &ends[osm_end_port(port)->id],
+				      *far;
+		unsigned lanes = ib_most_lanes(OSM_PORT(port, width_active));
+		unsigned mbps = osm_port_mbps(port) / lanes;
+
+		if (!port->peer)
+			continue;
+		far = &ends[osm_end_port(port->peer)->id];
+		(void)fprintf(
+			file,
+			"%s%s%02X } %s00%s%02X } PHY=%ux LOG=%s SPD=%u%s\n",
+			near->before, near->after, port->num, far->before,
+			far->after, port->peer->num, lanes,
+			states[osm_port_state(port)], mbps / 1000,
+			mbps % 1000 ? ".5" : "");
+	}
+	for (osm_port_id id = 0; id < fabric->n_ports; id++) {
+		g_free(ends[id].before);
+		g_free(ends[id].after);
+	}
+}
+
+static const struct osm_port **ports_by_lid(const struct osm_fabric *fabric)
+{
+	const struct osm_port **ports =
+		g_new0(const struct osm_port *, UINT16_MAX + 129);
+
+	osm_each_port(fabric, port)
+		for (unsigned i = 0;
+		     osm_is_end_port(port) && i < 1U << OSM_PORT(port, lmc);
+		     i++)
+			ports[OSM_PORT(port, lid) + i] = port;
+	return ports;
+}
+
+/* The fewest hops from the switch to each end port, by port id. */
+static void measure(const struct osm_fabric *fabric, struct osm_node *from,
+		    unsigned *hops)
+{
+	g_autoptr(GPtrArray) queue = g_ptr_array_new();
+
+	memset(hops, 0xff, fabric->n_ports * sizeof(*hops));
+	hops[from->ports->id] = 0;
+	g_ptr_array_add(queue, from);
+	for (unsigned i = 0; i < queue->len; i++) {
+		struct osm_node *node = queue->pdata[i];
+
+		osm_each_port_of(node, port) {
+			struct osm_port *end =
+				port->peer ? osm_end_port(port->peer) : NULL;
+
+			if (!end || hops[end->id] != UINT_MAX)
+				continue;
+			hops[end->id] = hops[node->ports->id] + 1;
+			if (!end->num)
+				g_ptr_array_add(queue, end->node);
+		}
+	}
+}
+
+static unsigned route_length(const struct osm_fabric *fabric,
+			     const struct osm_node *node, unsigned lid)
+{
+	unsigned hops = 0;
+
+	for (; osm_is_switch(node) && hops < UINT8_MAX; hops++) {
+		unsigned out = osm_routes_find(fabric->routes, node->guid)[lid];
+
+		if (out > node->info.num_ports || !node->ports[out].peer)
+			break;
+		node = node->ports[out].peer->node;
+	}
+	return hops;
+}
+
+static void dump_hops(FILE *file, const struct osm_fabric *fabric)
+{
+	g_autofree const struct osm_port **ports = ports_by_lid(fabric);
+	g_autofree unsigned *fewest = g_new(unsigned, fabric->n_ports);
+
+	osm_each_node(fabric, node) {
+		const uint8_t *row =
+			osm_routes_find(fabric->routes, node->guid);
+
+		if (!row)
+			continue;
+		measure(fabric, node, fewest);
+		(void)fprintf(file,
+			      "dump_ucast_routes: Switch 0x%016" PRIx64
+			      "\nLID    : Port : Hops : Optimal\n",
+			      node->guid);
+		for (unsigned lid = 1; lid <= fabric->routes->top_lid; lid++) {
+			unsigned hops = route_length(fabric, node, lid);
+
+			if (!ports[lid] || row[lid] == IB_LFT_NO_ROUTE)
+				(void)fprintf(file, "0x%04X : UNREACHABLE\n",
+					      lid);
+			else
+				(void)fprintf(
+					file, "0x%04X : %03u  : %02u   : %s\n",
+					lid, row[lid], hops,
+					hops == fewest[ports[lid]->id] ? "yes"
+								       : "No");
+		}
+	}
+}
+
+static void dump_tables(FILE *file, const struct osm_fabric *fabric)
+{
+	static const char *const kinds[] = { "", "Channel Adapter", "Switch",
+					     "Router" };
+	g_autofree const struct osm_port **ports = ports_by_lid(fabric);
+
+	osm_each_node(fabric, node) {
+		const uint8_t *row =
+			osm_routes_find(fabric->routes, node->guid);
+		g_autofree char *name = escaped(node, "");
+
+		if (!row)
+			continue;
+		(void)fprintf(file,
+			      "Unicast lids [0-%u] of switch Lid %u guid "
+			      "0x%016" PRIx64 " ('%s'):\n",
+			      fabric->routes->top_lid,
+			      (unsigned)OSM_PORT(node->ports, lid), node->guid,
+			      name);
+		for (unsigned lid = 1; lid <= fabric->routes->top_lid; lid++) {
+			g_autofree char *goal =
+				ports[lid] ? escaped(ports[lid]->node, "")
+					   : NULL;
+
+			if (goal && row[lid] != IB_LFT_NO_ROUTE)
+				(void)fprintf(
+					file,
+					"0x%04x %03u # %s portguid "
+					"0x%016" PRIx64 ": '%s'\n",
+					lid, row[lid],
+					kinds[ports[lid]->node->info.node_type],
+					ports[lid]->guid, goal);
+		}
+		(void)fprintf(file, "%u lids dumped\n",
+			      fabric->routes->top_lid);
+	}
+}
+
+void osm_dump(const struct osm_fabric *fabric, const char *folder,
+	      bool with_routes, struct osm_notes *notes)
+{
+	static const struct {
+		const char *name;
+		void (*dump)(FILE *file, const struct osm_fabric *fabric);
+	} dumps[] = { { "opensm-subnet.lst", dump_links },
+		      { "opensm.fdbs", dump_hops },
+		      { "opensm-lfts.dump", dump_tables },
+		      /* With no multicast group, ibdmchk needs it empty. */
+		      { "opensm.mcfdbs", NULL } };
+
+	for (size_t i = 0; i < (with_routes ? G_N_ELEMENTS(dumps) : 1); i++) {
+		g_autofree char *path =
+			g_build_filename(folder, dumps[i].name, NULL);
+		g_autofree char *draft = g_strconcat(path, ".new", NULL);
+		FILE *file;
+		bool failed;
+
+		(void)remove(draft);
+		file = fopen(draft, "wxe");
+		if (file && dumps[i].dump)
+			dumps[i].dump(file, fabric);
+		failed = !file || ferror(file);
+		failed |= file && fclose(file);
+		if (!failed && !rename(draft, path))
+			continue;
+		osm_note(notes, OSM_LOG_WARNING, "dump.failed",
+			 "Cannot write %s: %s. Name another folder with "
+			 "dump_files_dir.",
+			 path, g_strerror(errno));
+		(void)remove(draft);
+	}
+}

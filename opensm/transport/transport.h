@@ -1,0 +1,81 @@
+/*
+ * Directed-route Gets and Sets: TIDs, retries and the window. Work comes in
+ * batches, which are asked for more only as the wire has room.
+ */
+#ifndef OPENSM_TRANSPORT_TRANSPORT_H
+#define OPENSM_TRANSPORT_TRANSPORT_H
+
+#include "complib/wire.h"
+#include "vendor/vendor.h"
+
+struct osm_transport;
+
+struct osm_path {
+	uint8_t hops;
+	uint8_t ports[IB_MAX_HOPS];
+};
+
+/* The queue of one device. Zero it; it must outlive each batch that uses it. */
+struct osm_lane {
+	GQueue waiting;
+	GList in_turn;
+	unsigned batch;
+	uint8_t on_wire, misses;
+};
+
+/* The status of an SMP that got no response. A Set may have landed even so. */
+enum { OSM_SMP_SILENCE = 0xffff };
+
+struct osm_smp {
+	enum ib_method method;
+	uint16_t attr_id;
+	uint16_t status; /* For `done`. */
+	uint32_t attr_mod;
+	uint64_t m_key;
+	struct osm_path path;
+	uint8_t data[IB_SMP_DATA_SIZE]; /* For `done`, the response's. */
+	struct osm_lane *lane; /* NULL if the device is not known yet. */
+	/* Gets the batch's data, and may send more. */
+	void (*done)(void *data, const struct osm_smp *smp);
+	void *subject;
+};
+
+struct osm_transport_options {
+	unsigned window, timeout_ms, retries;
+	uint64_t m_key; /* Every other try uses it in place of the SMP's. */
+};
+
+struct osm_transport_counts {
+	uint64_t gets, sets;
+};
+
+/* Directed requests from others go to info->receive. */
+struct osm_transport *osm_transport_new(struct osm_vendor *vendor,
+					struct osm_clock *clock,
+					const struct osm_bind_info *info,
+					GError **error);
+/* Drops the batch under way, if any; its lanes must still exist. */
+void osm_transport_free(struct osm_transport *transport);
+void osm_transport_configure(struct osm_transport *transport,
+			     const struct osm_transport_options *options);
+struct osm_binding *
+osm_transport_binding(const struct osm_transport *transport);
+struct osm_transport_counts
+osm_transport_counts(const struct osm_transport *transport);
+/* Why the last send failed, or NULL if it did not. */
+const char *osm_transport_trouble(const struct osm_transport *transport);
+
+/*
+ * Calls `feed` with each index below `count`, and `done` once every SMP has
+ * ended. Neither runs from within this call. There is one batch at a time.
+ */
+void osm_transport_run(struct osm_transport *transport, unsigned count,
+		       void (*feed)(void *data, unsigned index),
+		       void (*done)(void *data), void *data);
+/* Copies the SMP. Only for a batch's `feed` and an SMP's `done`. */
+void osm_transport_send(struct osm_transport *transport,
+			const struct osm_smp *smp);
+/* Sends and calls nothing more. Returns how many responses are still due. */
+unsigned osm_transport_halt(struct osm_transport *transport);
+
+#endif
