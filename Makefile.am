@@ -2,15 +2,17 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(srcdir) -I$(srcdir)/include $(GLIB_CFLAGS) \
-	$(JSON_CFLAGS) $(PCAP_CFLAGS) $(SYSTEMD_CFLAGS) \
+	$(JSON_CFLAGS) $(PCAP_CFLAGS) $(SYSTEMD_CFLAGS) $(AL_CFLAGS) $(UMAD_CFLAGS) \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"'
 AM_CFLAGS = -std=c11 $(WARNINGS)
 
 sbin_PROGRAMS =
 bin_PROGRAMS =
 check_PROGRAMS =
+noinst_PROGRAMS =
 noinst_LIBRARIES =
 noinst_LTLIBRARIES =
+check_LIBRARIES =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
@@ -21,6 +23,7 @@ EXTRA_DIST = LICENSE DEVELOPERS.md quickstart .ci/lint .ci/run \
 include complib/Makefile.inc
 include vendor/Makefile.inc
 include opensm/Makefile.inc
+include python/Makefile.inc
 include tests/Makefile.inc
 
 .PHONY: lint-flags

@@ -26,15 +26,15 @@ WEFT_NEED([SYSTEMD], [libsystemd], [libsystemd-dev])
 
 AC_ARG_WITH([osmv],
 	[AS_HELP_STRING([--with-osmv=LIST],
-		[backends to build, of umad and sim; the first is the default @<:@umad,sim@:>@])],
+		[backends to build, of umad, sim and al; the first is the default @<:@umad,sim@:>@])],
 	[], [with_osmv=umad,sim])
-backends=
+backends= with_umad= with_sim= with_al= with_alsim=
 backend_rows=
 for backend in $(echo "$with_osmv" | tr , ' '); do
 	AS_CASE([$backend],
 		[openib], [backend=umad],
-		[umad | sim], [],
-		[AC_MSG_ERROR([unknown backend '$backend'. Give --with-osmv a list of umad and sim, such as --with-osmv=umad,sim.])])
+		[umad | sim | al], [],
+		[AC_MSG_ERROR([unknown backend '$backend'. Give --with-osmv a list of umad, sim and al, such as --with-osmv=umad,sim.])])
 	AS_CASE([" $backends "], [*" $backend "*], [continue])
 	backends="${backends:+$backends }$backend"
 	backend_rows="$backend_rows B($backend)"
@@ -53,6 +53,43 @@ AS_IF([test "$with_umad" = yes], [
 		[, or leave the backend out with --with-osmv=sim])
 ])
 
+AC_ARG_WITH([al-prefix],
+	[AS_HELP_STRING([--with-al-prefix=DIR],
+		[build the al backend against DIR/include/iba/ib_al.h and DIR/lib/libibal, not the simulated Access Layer])])
+AS_IF([test -z "$with_al_prefix"], [
+	AS_IF([test "$with_al" = yes], [
+		with_alsim=yes
+		AL_CFLAGS='-I$(srcdir)/vendor/alsim/include'
+		AC_DEFINE([AL_IS_SIMULATED], [1], [The al backend runs on our own Access Layer.])
+	])
+], [test "$with_al" != yes], [
+	AC_MSG_ERROR([--with-al-prefix is for the al backend. Add --with-osmv=al.])
+], [
+	AL_CFLAGS="-I$with_al_prefix/include"
+	AL_LIBS="-L$with_al_prefix/lib -R$with_al_prefix/lib -libal"
+	kept_ldflags=$LDFLAGS
+	LDFLAGS="$LDFLAGS -L$with_al_prefix/lib"
+	AC_CHECK_LIB([ibal], [ib_open_al], [have_al=yes])
+	LDFLAGS=$kept_ldflags
+	AS_IF([test "$have_al" != yes || test ! -f "$with_al_prefix/include/iba/ib_al.h"],
+		[AC_MSG_ERROR([$with_al_prefix lacks include/iba/ib_al.h or lib/libibal. Name the folder that has both, or drop --with-al-prefix to use the simulated Access Layer.])])
+])
+access_layer=${with_alsim:+simulated}$with_al_prefix
+: "${access_layer:=none}"
+AC_SUBST([AL_CFLAGS])
+AC_SUBST([AL_LIBS])
+AM_CONDITIONAL([WITH_AL], [test "$with_al" = yes])
+AM_CONDITIONAL([WITH_ALSIM], [test "$with_alsim" = yes])
+AM_CONDITIONAL([WITH_FABRIC], [test -n "$with_sim$with_alsim"])
+
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+		[where the units go @<:@PREFIX/lib/systemd/system@:>@])],
+	[], [with_systemdsystemunitdir='${prefix}/lib/systemd/system'])
+AC_SUBST([unitdir], [$with_systemdsystemunitdir])
+AM_PATH_PYTHON([3.9], [], [:])
+AM_CONDITIONAL([HAVE_PYTHON], [test "$PYTHON" != :])
+
 dnl Only the tests use these.
 PKG_CHECK_MODULES([CUNIT], [cunit], [have_cunit=yes], [have_cunit=no])
 AM_CONDITIONAL([HAVE_CUNIT], [test "$have_cunit" = yes])
@@ -65,12 +102,13 @@ WARNINGS="-Wall -Wextra -Wshadow -Wswitch-enum -Wstrict-prototypes -Wmissing-pro
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 AC_SUBST([WARNINGS])
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile vendor/weft.pc])
 AC_OUTPUT
 
 AS_ECHO(["
 Weft $PACKAGE_VERSION
   backends:  $backends (default: ${backends%% *})
+  AL:        $access_layer
   prefix:    $prefix
   compiler:  $CC $CFLAGS
   CUnit:     $have_cunit (make check needs it)

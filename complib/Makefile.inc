@@ -9,6 +9,7 @@ complib_libcomplib_la_SOURCES = \
 	complib/job.c complib/job.h \
 	complib/notes.c complib/notes.h \
 	complib/pending.c complib/pending.h \
+	complib/print.c complib/print.h \
 	complib/rate.c complib/rate.h \
 	complib/text.c complib/text.h \
 	complib/topology.c complib/topology.h \

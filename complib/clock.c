@@ -178,6 +178,13 @@ GMainContext *osm_clock_context(const struct osm_clock *clock)
 	return clock->context;
 }
 
+osm_time osm_clock_next(const struct osm_clock *clock)
+{
+	const struct osm_timer *timer = soonest(clock);
+
+	return timer ? MAX(timer->due - osm_clock_now(clock), 0) : -1;
+}
+
 static void raise_flag(void *flag)
 {
 	*(bool *)flag = true;

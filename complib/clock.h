@@ -41,6 +41,8 @@ osm_time osm_clock_date(const struct osm_clock *clock);
 /* Borrowed. NULL for a virtual clock. */
 GMainContext *osm_clock_context(const struct osm_clock *clock);
 
+/* How long until the next timer is due; -1 if none runs. */
+osm_time osm_clock_next(const struct osm_clock *clock);
 /* Runs all that falls due within `span`. A real clock runs its context. */
 void osm_clock_advance(struct osm_clock *clock, osm_time span);
 

@@ -9,21 +9,15 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Stops past the limit, so that a device or an endless pipe is refused. */
-static int read_up_to(const char *path, size_t limit, GString *text)
+static int read_up_to(FILE *file, size_t limit, GString *text)
 {
-	FILE *file = fopen(path, "re");
 	char chunk[16384];
-	int failure;
 
-	if (!file)
-		return errno;
 	while (text->len <= limit && !feof(file) && !ferror(file))
 		g_string_append_len(
 			text, chunk,
 			(gssize)fread(chunk, 1, sizeof(chunk), file));
-	failure = ferror(file) ? errno : 0;
-	(void)fclose(file);
-	return failure;
+	return ferror(file) ? errno : 0;
 }
 
 static void unify_line_ends(char *text)
@@ -40,11 +34,12 @@ static void unify_line_ends(char *text)
 	*text = '\0';
 }
 
-char *osm_text_read(const char *path, unsigned limit_mib, GError **error)
+char *osm_text_read_stream(FILE *file, const char *path, unsigned limit_mib,
+			   GError **error)
 {
 	size_t limit = (size_t)limit_mib << 20;
 	g_autoptr(GString) text = g_string_new(NULL);
-	int failure = read_up_to(path, limit, text);
+	int failure = read_up_to(file, limit, text);
 
 	if (failure) {
 		osm_fail(error, failure, "%s: %s", path, g_strerror(failure));
@@ -61,6 +56,20 @@ char *osm_text_read(const char *path, unsigned limit_mib, GError **error)
 		return g_string_free(g_steal_pointer(&text), FALSE);
 	}
 	return NULL;
+}
+
+char *osm_text_read(const char *path, unsigned limit_mib, GError **error)
+{
+	FILE *file = fopen(path, "re");
+	char *text;
+
+	if (!file) {
+		osm_fail(error, errno, "%s: %s", path, g_strerror(errno));
+		return NULL;
+	}
+	text = osm_text_read_stream(file, path, limit_mib, error);
+	(void)fclose(file);
+	return text;
 }
 
 static bool printable(gunichar c)

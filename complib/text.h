@@ -5,6 +5,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
 
 /*
  * The whole file, with every line end made '\n' and no byte-order mark. The
@@ -12,6 +13,8 @@
  * be read, holds a NUL byte or is longer than `limit_mib`.
  */
 char *osm_text_read(const char *path, unsigned limit_mib, GError **error);
+char *osm_text_read_stream(FILE *file, const char *path, unsigned limit_mib,
+			   GError **error);
 
 /*
  * Appends `text`, writing as \xNN each byte that is not part of a printable

@@ -37,3 +37,8 @@ sbin_PROGRAMS += opensm/opensm
 opensm_opensm_SOURCES = opensm/main.c opensm/service/service.c \
 	opensm/service/service.h
 opensm_opensm_LDADD = $(SM_LIBS) $(SYSTEMD_LIBS)
+
+bin_PROGRAMS += opensm/ctl/osmctl
+opensm_ctl_osmctl_SOURCES = opensm/ctl/decode.c opensm/ctl/decode.h \
+	opensm/ctl/main.c
+opensm_ctl_osmctl_LDADD = complib/libcomplib.la $(JSON_LIBS) $(PCAP_LIBS)

@@ -5,17 +5,23 @@ TEST_EXTENSIONS = .py
 PY_LOG_COMPILER = python3
 
 if HAVE_CUNIT
-check_LTLIBRARIES += tests/libtest.la
-tests_libtest_la_SOURCES = tests/test.c tests/test.h
-tests_libtest_la_LIBADD = $(CUNIT_LIBS)
+check_LIBRARIES += tests/libtest.a
+tests_libtest_a_SOURCES = tests/test.c tests/test.h
 
 # A test program with one source file needs only its name in C_TESTS.
 C_TESTS =
-LDADD = tests/libtest.la $(SM_LIBS)
+LDADD = tests/libtest.a $(SM_LIBS) $(CUNIT_LIBS)
 check_PROGRAMS += $(C_TESTS)
 TESTS += $(C_TESTS)
 
 C_TESTS += tests/unit/clock
+
+if WITH_SIM
+tests_libtest_a_SOURCES += tests/scenario/judge.c tests/scenario/world.c \
+	tests/scenario/world.h
+C_TESTS += tests/scenario/bringup tests/scenario/partitions \
+	tests/scenario/property tests/scenario/running
+endif
 
 if HAVE_IBMAD
 C_TESTS += tests/unit/layouts

@@ -63,7 +63,8 @@ const char *test_file(const char *name, const char *text)
 {
 	const char *path = test_path(name);
 
-	REQUIRE(g_file_set_contents_full(path, text, -1, 0, 0644, NULL));
+	REQUIRE(g_file_set_contents_full(
+		path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, NULL));
 	return path;
 }
 

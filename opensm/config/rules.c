@@ -306,6 +306,7 @@ static void take_rule(struct parser *p)
 {
 	uint64_t pkey = 0;
 	const char *rest;
+	bool stated;
 
 	p->usual = OSM_MEMBER_LIMITED;
 	p->rule = (struct osm_rule){ .place = p->place };
@@ -315,9 +316,16 @@ static void take_rule(struct parser *p)
 	if (strstr(p->word, " 0x") || strstr(p->word, "\t0x"))
 		complain(p, p->start,
 			 "expected '=' between the name and the P_Key");
-	if (take(p, '=') &&
-	    (!osm_text_number(take_word(p, DELIMITERS " \t"), 10, &pkey) ||
-	     pkey > UINT16_MAX || !(pkey & IB_PKEY_BASE)))
+	stated = take(p, '=');
+	if (stated) {
+		take_word(p, DELIMITERS " \t");
+	} else if (g_ascii_isdigit(*p->rule.name)) {
+		/* As in OpenSM, a number alone is the P_Key. */
+		stated = true;
+		p->rule.name = "";
+	}
+	if (stated && (!osm_text_number(p->word, 10, &pkey) ||
+		       pkey > UINT16_MAX || !(pkey & IB_PKEY_BASE)))
 		expected(p, "a P_Key from 0x0001 to 0x7fff");
 	p->rule.pkey = pkey & IB_PKEY_BASE;
 	rest = p->at;

@@ -1,0 +1,66 @@
+/* A simulated fabric in virtual time, its managers, and a judge of its state.
+ */
+#ifndef TESTS_SCENARIO_WORLD_H
+#define TESTS_SCENARIO_WORLD_H
+
+#include "opensm/manager/sm.h"
+#include "tests/test.h"
+#include "vendor/sim/sim.h"
+
+enum { RUNNING = -1 };
+
+struct manager {
+	struct osm_sm *sm;
+	char **argv;
+	const char *log_path;
+	size_t log_read;
+	char *status, *news;
+	int exit_status; /* Or RUNNING. */
+};
+
+typedef struct world {
+	struct osm_clock *clock;
+	struct osm_sim *sim;
+	struct osm_sim_counters *counters;
+	const char *state; /* The folder; NULL for none. */
+	struct manager managers[2];
+} world;
+
+struct world *world_new(const char *topology, uint32_t seed);
+/* etc/fabrics/two-tenants.topo, with a state folder. */
+struct world *world_sample(void);
+void world_free(struct world *w);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(world, world_free)
+
+/* Replaces the first manager, and lets no time pass. */
+G_GNUC_PRINTF(2, 3) void world_launch(struct world *w, const char *flags, ...);
+G_GNUC_PRINTF(2, 3)
+void world_launch_second(struct world *w, const char *flags, ...);
+void world_kill(struct manager *manager);
+void world_run(struct world *w, unsigned seconds);
+/* Runs until the first manager has ended, and returns its exit status. */
+int world_finish(struct world *w);
+/* What the manager has logged since the last call. */
+const char *manager_news(struct manager *manager);
+const char *world_news(struct world *w);
+void world_zero_counters(struct world *w);
+
+struct osm_sim_node *world_node(struct world *w, const char *name);
+struct osm_sim_port *world_port(struct world *w, const char *name,
+				unsigned num);
+unsigned count_of(const char *text, const char *part);
+
+/* With any key of that partition which the sender holds. */
+bool can_talk(struct osm_sim_port *from, struct osm_sim_port *to,
+	      uint16_t pkey);
+/*
+ * Checks, by the devices' state alone, that all which `sm` can reach is up,
+ * uniquely addressed and soundly routed. It takes the open default partition.
+ */
+bool judge(struct world *w, struct osm_sim_port *sm);
+bool judge_from_local(struct world *w);
+
+/* Connected, with every kind of node, cable and speed. The caller frees it. */
+char *random_topology(GRand *random);
+
+#endif
