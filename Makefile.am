@@ -17,13 +17,14 @@ check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE DEVELOPERS.md quickstart .ci/lint .ci/run \
-	.clang-format .clang-tidy .flake8 \
-	etc/fabrics/two-tenants.partitions etc/fabrics/two-tenants.topo
+	.clang-format .clang-tidy .flake8
 
 include complib/Makefile.inc
 include vendor/Makefile.inc
 include opensm/Makefile.inc
 include python/Makefile.inc
+include etc/Makefile.inc
+include doc/Makefile.inc
 include tests/Makefile.inc
 
 .PHONY: lint-flags

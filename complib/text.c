@@ -6,6 +6,8 @@
 
 #include "complib/error.h"
 
+/* What a line that was copied from a web page has for a space. */
+#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Stops past the limit, so that a device or an endless pipe is refused. */
@@ -20,14 +22,17 @@ static int read_up_to(FILE *file, size_t limit, GString *text)
 	return ferror(file) ? errno : 0;
 }
 
-static void unify_line_ends(char *text)
+static void tidy(char *text)
 {
 	const char *in = text;
 
 	if (g_str_has_prefix(in, BYTE_ORDER_MARK))
 		in += strlen(BYTE_ORDER_MARK);
 	for (; *in; in++)
-		if (*in != '\r')
+		if (in[0] == NO_BREAK_SPACE[0] && in[1] == NO_BREAK_SPACE[1]) {
+			*text++ = ' ';
+			in++;
+		} else if (*in != '\r')
 			*text++ = *in;
 		else if (in[1] != '\n')
 			*text++ = '\n';
@@ -52,7 +57,7 @@ char *osm_text_read_stream(FILE *file, const char *path, unsigned limit_mib,
 			 "save it as UTF-8",
 			 path);
 	} else {
-		unify_line_ends(text->str);
+		tidy(text->str);
 		return g_string_free(g_steal_pointer(&text), FALSE);
 	}
 	return NULL;

@@ -160,11 +160,13 @@ static bool read_node(struct reader *r, char *at, enum ib_node_type type)
 }
 
 /* ibnetdiscover's "4xHDR" wins over ibsim's bits w=, s= and e=. */
-static void read_rate(char *at, struct osm_topology_port *port)
+static void read_rate(char *words, struct osm_topology_port *port)
 {
 	uint64_t width = IB_WIDTH_4X, bits = 0, ext_bits = 0, lanes;
 
-	for (; *at; at += strcspn(at, " \t")) {
+	while (words) {
+		char *at = strsep(&words, " \t#");
+
 		if (take(&at, "w=")) {
 			take_number(&at, 0, &width);
 		} else if (take(&at, "s=")) {

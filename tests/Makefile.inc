@@ -14,13 +14,28 @@ LDADD = tests/libtest.a $(SM_LIBS) $(CUNIT_LIBS)
 check_PROGRAMS += $(C_TESTS)
 TESTS += $(C_TESTS)
 
-C_TESTS += tests/unit/clock
+C_TESTS += tests/unit/clock tests/unit/policy tests/unit/verify
 
 if WITH_SIM
 tests_libtest_a_SOURCES += tests/scenario/judge.c tests/scenario/world.c \
 	tests/scenario/world.h
 C_TESTS += tests/scenario/bringup tests/scenario/partitions \
-	tests/scenario/property tests/scenario/running
+	tests/scenario/property tests/scenario/running tests/unit/simulator
+
+if WITH_UMAD
+FIXTURE = tests/vendor/fake_umad.c tests/vendor/fake_umad.h \
+	tests/vendor/fixture.c tests/vendor/fixture.h
+FAKE_ISSM = -Wl,--wrap=open,--wrap=close
+C_TESTS += tests/vendor/conformance tests/vendor/kernel
+tests_vendor_conformance_SOURCES = tests/vendor/conformance.c $(FIXTURE)
+tests_vendor_conformance_LDFLAGS = $(FAKE_ISSM)
+tests_vendor_kernel_SOURCES = tests/vendor/kernel.c $(FIXTURE)
+tests_vendor_kernel_LDFLAGS = $(FAKE_ISSM)
+if WITH_ALSIM
+C_TESTS += tests/vendor/access_layer
+tests_vendor_access_layer_SOURCES = tests/vendor/access_layer.c $(FIXTURE)
+endif
+endif
 endif
 
 if HAVE_IBMAD
@@ -34,3 +49,19 @@ else
 check-local:
 	@echo "make check needs CUnit (on Debian: libcunit1-dev)." >&2; exit 1
 endif
+
+TESTS += tests/interop/config.py
+if WITH_UMAD
+TESTS += tests/interop/ibsim.py
+endif
+if WITH_FABRIC
+TESTS += tests/interop/service.py tests/interop/tools.py
+endif
+EXTRA_DIST += tests/bench/bringup.py tests/interop/asan.supp \
+	tests/interop/binding.py tests/interop/common.py tests/interop/config.py \
+	tests/interop/ibsim.py tests/interop/service.py tests/interop/tools.py \
+	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py
+
+.PHONY: bench
+bench: opensm/opensm
+	python3 -B $(srcdir)/tests/bench/bringup.py opensm/opensm

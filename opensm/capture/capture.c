@@ -5,6 +5,7 @@
  */
 #include "opensm/capture/capture.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <pcap/pcap.h>
@@ -69,13 +70,22 @@ static void dump(struct osm_capture *capture, const uint8_t *packet)
 {
 	osm_time date = osm_clock_date(capture->clock);
 	unsigned size = 4 * IB_GET(packet, lrh, length) + IB_VCRC_SIZE;
+	struct {
+		struct osm_erf_header erf;
+		uint8_t packet[LONGEST_PACKET];
+	} record = { { htole64((uint64_t)(date / OSM_SECONDS(1)) << 32 |
+			       ((uint64_t)(date % OSM_SECONDS(1)) << 32) /
+				       OSM_SECONDS(1)),
+		       OSM_ERF_INFINIBAND, OSM_ERF_VARYING_LENGTH,
+		       htobe16(sizeof(record.erf) + size), 0, htobe16(size) } };
 	struct pcap_pkthdr header = {
 		.ts = { date / OSM_SECONDS(1), date % OSM_SECONDS(1) },
-		.caplen = size,
-		.len = size,
+		.caplen = sizeof(record.erf) + size,
+		.len = sizeof(record.erf) + size,
 	};
 
-	pcap_dump((u_char *)capture->dumper, &header, packet);
+	memcpy(record.packet, packet, size);
+	pcap_dump((u_char *)capture->dumper, &header, (u_char *)&record);
 }
 
 static bool needs_segments(const uint8_t *message, size_t size)
@@ -200,7 +210,7 @@ struct osm_capture *osm_capture_open(const char *path,
 	capture->vendor = vendor;
 	capture->clock = clock;
 	capture->path = g_strdup(path);
-	format = pcap_open_dead(DLT_INFINIBAND, LONGEST_PACKET);
+	format = pcap_open_dead(DLT_ERF, UINT16_MAX);
 	capture->dumper = pcap_dump_fopen(format, file);
 	failure = capture->dumper ? flush(capture) : errno;
 	pcap_close(format);

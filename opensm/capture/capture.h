@@ -5,6 +5,16 @@
 #include "opensm/log/log.h"
 #include "vendor/vendor.h"
 
+/* Each packet is in an ERF record, the form that Wireshark reads InfiniBand in.
+ */
+struct osm_erf_header {
+	uint64_t time; /* Little-endian: seconds, with 32 bits of fraction. */
+	uint8_t type, flags;
+	uint16_t record_length, losses, wire_length; /* Big-endian. */
+};
+
+enum { OSM_ERF_INFINIBAND = 21, OSM_ERF_VARYING_LENGTH = 4 };
+
 typedef struct osm_capture osm_capture;
 
 /*

@@ -11,9 +11,13 @@ struct reader {
 	struct osm_notes *notes;
 	const char *path;
 	unsigned line;
-	struct osm_notes strangers; /* Unknown keys that are no slip. */
-	GString *first_strangers;
-	unsigned n_strangers;
+	GArray *unknown;
+};
+
+struct unknown_key {
+	char name[81];
+	unsigned line, distance;
+	const char *nearest;
 };
 
 static const char *nearest_key(const char *key, unsigned *distance)
@@ -33,42 +37,48 @@ static const char *nearest_key(const char *key, unsigned *distance)
 	return nearest;
 }
 
-static void unknown_key(struct reader *r, const char *key, const char *place)
+static void note_unknown(struct reader *r, const char *name)
 {
-	unsigned distance;
-	const char *nearest = nearest_key(key, &distance);
-	bool slip = distance <= A_SLIP;
+	struct unknown_key key = { .line = r->line };
 
+	g_strlcpy(key.name, name, sizeof(key.name));
+	key.nearest = nearest_key(name, &key.distance);
 	/* To pass over a rule, or the file of rules, could open the fabric. */
-	if ((slip && g_str_has_prefix(nearest, "part")) ||
-	    !g_ascii_strncasecmp(key, "partit", 6)) {
+	if ((key.distance <= A_SLIP && g_str_has_prefix(key.nearest, "part")) ||
+	    !g_ascii_strncasecmp(name, "partit", 6))
 		osm_note(r->notes, OSM_LOG_ERROR, "config.error",
-			 "%s: unknown key '%.80s'. Did you mean %s?", place,
-			 key, nearest);
-		return;
-	}
-	if (!slip && r->n_strangers++ >= MOST_NAMED)
-		return;
-	if (!slip)
-		g_string_append_printf(r->first_strangers, "%.80s, ", key);
-	osm_note(slip ? r->notes : &r->strangers, OSM_LOG_WARNING,
-		 "config.unknown",
-		 "%s: unknown key '%.80s' is ignored. The nearest is %s.",
-		 place, key, nearest);
+			 "%s:%u: unknown key '%s'. Did you mean %s?", r->path,
+			 r->line, key.name, key.nearest);
+	else
+		g_array_append_val(r->unknown, key);
 }
 
-static void report_strangers(struct reader *r)
+/* Among many unknown keys, only a likely slip of the pen gets its own line. */
+static void report_unknown(struct reader *r)
 {
-	if (r->n_strangers > MOST_NAMED) {
+	g_autoptr(GString) first = g_string_new(NULL);
+	unsigned summed = 0;
+
+	for (unsigned i = 0; i < r->unknown->len; i++) {
+		const struct unknown_key *key =
+			&g_array_index(r->unknown, struct unknown_key, i);
+
+		if (r->unknown->len <= MOST_NAMED ||
+		    (key->distance <= A_SLIP &&
+		     !osm_config_place(r->config, key->nearest)))
+			osm_note(r->notes, OSM_LOG_WARNING, "config.unknown",
+				 "%s:%u: unknown key '%s' is ignored. The "
+				 "nearest is %s.",
+				 r->path, key->line, key->name, key->nearest);
+		else if (summed++ < MOST_NAMED)
+			g_string_append_printf(first, " %s", key->name);
+	}
+	if (summed)
 		osm_note(r->notes, OSM_LOG_WARNING, "config.unknown",
 			 "%s: %u unknown keys are ignored, probably those of "
-			 "NVIDIA's manager: %sand more.",
-			 r->path, r->n_strangers, r->first_strangers->str);
-		return;
-	}
-	for (unsigned i = 0; i < r->strangers.count; i++)
-		osm_note(r->notes, OSM_LOG_WARNING, "config.unknown", "%s",
-			 r->strangers.at[i].text);
+			 "NVIDIA's manager:%s%s.",
+			 r->path, summed, first->str,
+			 summed > MOST_NAMED ? " and more" : "");
 }
 
 /* Without its comment and its quotes. */
@@ -132,16 +142,17 @@ static void read_line(struct reader *r, char *line)
 			"a rule is one line that starts with 'partition'.",
 			place);
 	else
-		unknown_key(r, name, place);
+		note_unknown(r, name);
 }
 
 void osm_config_read_file(struct osm_config *config, const char *path,
 			  struct osm_notes *notes)
 {
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GString) first = g_string_new(NULL);
+	g_autoptr(GArray) unknown =
+		g_array_new(0, 0, sizeof(struct unknown_key));
 	g_autofree char *text = osm_text_read(path, MOST_MIB, &error);
-	struct reader r = { config, notes, path, .first_strangers = first };
+	struct reader r = { config, notes, path, .unknown = unknown };
 
 	if (!text)
 		osm_note(notes, OSM_LOG_ERROR, "config.error", "%s",
@@ -149,7 +160,7 @@ void osm_config_read_file(struct osm_config *config, const char *path,
 	for (char *rest = text; rest;) {
 		r.line++;
 		read_line(&r, strsep(&rest, "\n"));
-		if (notes->count + r.n_strangers > MOST_NOTES) {
+		if (notes->count + unknown->len > MOST_NOTES) {
 			osm_note(notes, OSM_LOG_ERROR, "config.error",
 				 "%s:%u: giving up after %d faults. Is this "
 				 "really an opensm.conf?",
@@ -157,6 +168,5 @@ void osm_config_read_file(struct osm_config *config, const char *path,
 			break;
 		}
 	}
-	report_strangers(&r);
-	osm_notes_clear(&r.strangers);
+	report_unknown(&r);
 }

@@ -9,6 +9,7 @@
 #include "complib/error.h"
 #include "complib/print.h"
 #include "complib/text.h"
+#include "opensm/capture/capture.h"
 
 enum { MOST_MIB = 16, MOST_HEADERS = 4 };
 
@@ -82,8 +83,10 @@ static void print_parts(struct decoder *d, const uint8_t *bytes,
 }
 
 static bool print_packet(struct decoder *d, const struct pcap_pkthdr *header,
-			 const uint8_t *packet)
+			 const uint8_t *record)
 {
+	const uint8_t *packet = record + sizeof(struct osm_erf_header);
+	long size = (long)header->caplen - (packet - record);
 	struct ib_part parts[MOST_HEADERS + IB_MOST_PARTS] = {
 		{ ib_lrh_layout() }
 	};
@@ -94,14 +97,16 @@ static bool print_packet(struct decoder *d, const struct pcap_pkthdr *header,
 	g_autofree char *time = when ? g_date_time_format_iso8601(when) : NULL;
 	unsigned count = 1, at = IB_LRH_SIZE, inner;
 
-	if (header->caplen < IB_LRH_SIZE ||
+	if (size < IB_LRH_SIZE ||
+	    record[offsetof(struct osm_erf_header, type)] !=
+		    OSM_ERF_INFINIBAND ||
 	    IB_GET(packet, lrh, next_header) < IB_LRH_NEXT_BTH)
 		return false;
 	if (IB_GET(packet, lrh, next_header) == IB_LRH_NEXT_GRH) {
 		parts[count++] = (struct ib_part){ ib_grh_layout(), at };
 		at += IB_GRH_SIZE;
 	}
-	if (header->caplen < at + IB_BTH_SIZE + IB_DETH_SIZE + IB_MAD_SIZE ||
+	if (size < at + IB_BTH_SIZE + IB_DETH_SIZE + IB_MAD_SIZE ||
 	    IB_GET(packet + at, bth, opcode) != IB_OPCODE_UD_SEND)
 		return false;
 	parts[count++] = (struct ib_part){ ib_bth_layout(), at };
@@ -120,7 +125,7 @@ static bool decode_capture(struct decoder *d, const char *path, pcap_t *capture,
 	const u_char *packet;
 	int status;
 
-	if (pcap_datalink(capture) != DLT_INFINIBAND || d->as)
+	if (pcap_datalink(capture) != DLT_ERF || d->as)
 		return osm_fail(
 			error, EINVAL, "%s: %s", path,
 			d->as ? "--as is for hexadecimal, not for a capture"

@@ -22,7 +22,8 @@ static void read_pkeys(struct osm_discovery *d, struct osm_port *port)
 		return;
 	smp = osm_port_smp(port, IB_SMP_PKEY_TABLE, got_pkeys);
 	d->learned = port->pkeys_known = true;
-	port->n_pkeys = 0;
+	/* What was last seen stays, for a port that does not answer. */
+	port->n_pkeys = MIN(port->n_pkeys, capacity);
 	for (unsigned i = 0; i < capacity;
 	     i += IB_PKEY_BLOCK_SIZE, smp.attr_mod++)
 		osm_transport_send(d->transport, &smp);

@@ -1,0 +1,16 @@
+dist_doc_DATA = README.md doc/architecture.md doc/configuration.md doc/log.md \
+	doc/performance.md doc/routing.md doc/service.md doc/simulator.md \
+	doc/tools.md doc/vendor.md
+dist_man_MANS = doc/osmctl.1 doc/partitions.conf.5
+nodist_man_MANS = doc/opensm.8 doc/opensm.conf.5
+EXTRA_DIST += doc/opensm.8.in doc/opensm.conf.5.in
+CLEANFILES += $(nodist_man_MANS)
+
+noinst_PROGRAMS += doc/fill-manual
+doc_fill_manual_SOURCES = doc/fill-manual.c
+doc_fill_manual_LDADD = $(SM_LIBS)
+
+doc/opensm.8: doc/opensm.8.in
+doc/opensm.conf.5: doc/opensm.conf.5.in
+$(nodist_man_MANS): doc/fill-manual$(EXEEXT)
+	$(AM_V_GEN)doc/fill-manual '$(srcdir)/$@.in' '$@'

@@ -1,0 +1,21 @@
+FILLED_IN = etc/opensm.service etc/opensm@.service etc/opensm.logrotate
+nodist_unit_DATA = etc/opensm.service etc/opensm@.service
+samplesdir = $(docdir)/examples
+nodist_samples_DATA = etc/opensm.logrotate
+dist_samples_DATA = doc/example.c etc/opensm.conf.sample \
+	etc/partitions.conf.sample etc/fabrics/two-tenants.partitions \
+	etc/fabrics/two-tenants.topo
+dist_pkglibexec_SCRIPTS = etc/start-ports
+EXTRA_DIST += etc/opensm.service.in etc/opensm@.service.in \
+	etc/opensm.logrotate.in
+CLEANFILES += $(FILLED_IN)
+
+etc/opensm.service: etc/opensm.service.in
+etc/opensm@.service: etc/opensm@.service.in
+etc/opensm.logrotate: etc/opensm.logrotate.in
+$(FILLED_IN): Makefile
+	$(AM_V_GEN)$(MKDIR_P) etc && sed -e 's|@sbindir[@]|$(sbindir)|g' \
+		-e 's|@sysconfdir[@]|$(sysconfdir)|g' \
+		-e 's|@localstatedir[@]|$(localstatedir)|g' \
+		-e 's|@pkglibexecdir[@]|$(pkglibexecdir)|g' \
+		'$(srcdir)/$@.in' >'$@'

@@ -1,0 +1,95 @@
+"""Flags and opensm.conf, beside those of Debian's OpenSM."""
+import re
+import unittest
+
+from common import BUILD, OPENSM, PEER, REAL, SOURCE, Case, need
+
+
+def settings(text):
+    return dict(line.split(None, 1) for line in text.splitlines() if line.strip() and line[0] != "#")
+
+
+class Config(Case):
+    def check(self, text, status=0):
+        return self.opensm("--check_config", "-F", self.write("conf", text), status=status)
+
+    def read(self, *flags):
+        self.opensm(*flags, "-c", "out")
+        return settings((self.dir / "out").read_text())
+
+    def test_every_key_of_opensm_is_taken_in_silence_and_documented(self):
+        need(PEER)
+        self.call(PEER, "-c", "theirs")
+        theirs = settings((self.dir / "theirs").read_text())
+        self.assertEqual(len(theirs), 160)
+        self.assertNotIn("warning: theirs", re.sub(".*not on this machine.*", "",
+                                                   self.opensm("--check_config", "-F", "theirs")))
+        self.assertLessEqual(set(theirs), set(self.read()))
+        manual = (BUILD / "doc" / "opensm.conf.5").read_text()
+        self.assertEqual([key for key in theirs if f"\\fB{key}\\fP" not in manual], [])
+
+    def test_every_flag_of_opensm_is_ours(self):
+        need(PEER)
+        ours = self.opensm("--help")
+        lines = re.findall(r"^--(\w[\w-]*)(?:, -(\w)\b)?", self.call(PEER, "--help", status=None), re.M)
+        self.assertGreater(len(lines), 60)
+        for name, letter in lines:
+            self.assertRegex(ours, (f"-{letter}, .*" if letter else "") + f"--{name}\\b")
+
+    def test_flags_override_the_file_in_opensms_spellings(self):
+        got = self.read("-F", self.write("conf", "lmc 1\nsm_priority 2\n"), "-l3", "-guid", "2c903", "--smk=ff",
+                        "-v", "-d0", "-N")
+        want = {"lmc": "3", "sm_priority": "2", "guid": "0x000000000002c903", "sm_key": "0x00000000000000ff",
+                "log_flags": "0x07", "ignore_other_sm": "TRUE", "no_partition_enforcement": "TRUE"}
+        self.assertEqual({key: got[key] for key in want}, want)
+
+    def test_a_written_file_reads_back_the_same(self):
+        first = self.read("-R", "minhop,auto", "--log_prefix", "a # b")
+        self.assertEqual(self.read("-F", self.write("conf", (self.dir / "out").read_text())), first)
+
+    def test_files_as_people_write_them(self):
+        clean = self.read("-F", self.write("conf", "sm_priority 12\nlmc_esp0 TRUE\nlog_prefix Ω x\n"))
+        for text in ("\ufeffSM_Priority = 0xC # high\r\n\tlmc_esp0\tyes\r\nlog_prefix \"Ω x\"",
+                     "#" + "x" * 100000 + "\rsm_priority: 12\rlmc_esp0\u00a0true\rlog_prefix Ω x  \r"):
+            self.assertEqual(self.read("-F", self.write("conf", text)), clean)
+
+    def test_bad_values_name_their_line(self):
+        said = self.check("sweep_interval ten\nlmc 9\nqos ture\nrouting_engine ftre\nqos_sl2vl 0,99\n"
+                          "sweep_interval 010\nm_key 0x5ecre7\nsm_priority\npartiton a=2: ALL;\n", status=1)
+        self.assertEqual(re.findall(r"error: .*conf:(\d)", said), list("123456789"))
+        self.assertNotIn("5ecre7", said)
+        self.assertIn("conf:2:20: expected full", self.check("\npartition a=2: ALL=fill", status=1))
+
+    def test_nothing_is_silently_ignored(self):
+        said = self.check("sm_priorty 9\nqos TRUE\nconsole local\nvirt_enabled 2\nrouting_engine ar_ftree\n")
+        for part in ("'sm_priorty' is ignored. The nearest is sm_priority", "qos has no effect",
+                     "console has no meaning", "ConnectX-4", "ar_ftree is taken as ftree"):
+            self.assertEqual(said.count(part), 1, said)
+
+    def test_input_past_the_limits_is_refused(self):
+        self.assertIn("larger than the limit", self.opensm("--check_config", "-P", "/dev/zero", status=1))
+        self.assertIn("UTF-16", self.check("lmc 1\n".encode("utf-16"), status=1))
+        self.assertIn("giving up", self.check("nonsense\n" * 100000, status=1))
+
+    def test_a_check_writes_nothing(self):
+        self.opensm("--check_config", "-f", "log", "-F", SOURCE / "etc" / "opensm.conf.sample",
+                    "-P", SOURCE / "etc" / "partitions.conf.sample")
+        self.assertEqual(list(self.dir.iterdir()), [])
+
+    @unittest.skipUnless(REAL.exists(), "no files of real sites")
+    def test_real_sites_pass(self):
+        for flag, folder in ("-F", "opensm-conf"), ("-P", "partitions"):
+            for path in (REAL / folder).iterdir():
+                said = self.call(OPENSM, "--check_config", flag, path)
+                self.assertEqual(said.count("unknown key"), "nvidia" in path.name, said)
+
+    def test_the_manual_lists_every_event(self):
+        code = "".join(path.read_text() for path in (SOURCE / "opensm").rglob("*.c"))
+        events = set(re.findall(r'OSM_LOG_[A-Z]+,\s+(?:level,\s+)?"([a-z._]+)",', code))
+        events |= set(re.findall(r'"((?:link|node|sm|config)\.[a-z_]{2,})"', code))
+        listed = set(re.findall(r"^\| `([a-z._]+)`", (SOURCE / "doc" / "log.md").read_text(), re.M))
+        self.assertEqual(events, listed)
+
+
+if __name__ == "__main__":
+    unittest.main()

@@ -1,0 +1,105 @@
+"""The daemon through libibumad on ibsim, judged by reading the fabric back."""
+import shutil
+import signal
+import unittest
+
+from common import OPENSM, PEER, REAL, Case, need, wait_for
+import rig
+
+RULES = """Default=0x7fff: ALL=limited, 0x0002c90300000031=both;
+red=0x10, defmember=full: 0x0002c90300000021, 0x0002c90300000031; red=0x10: 0x0002c90300000021=limited;
+unnumbered: 0x0002c90300000021=full; unnumbered: 0x0002c90300000041=both;
+0x30: ALL_CAS;
+first=0x20, indx0: 0x0002c90300000041=full;
+"""
+
+
+class Ibsim(Case):
+    def setUp(self):
+        super().setUp()
+        need("ibsim", PEER)
+
+    def once(self, fabric, *flags, binary=OPENSM):
+        manager = fabric.start(binary, "-o", *flags)
+        self.assertEqual(manager.finish()["exit"], 0, manager.said())
+        return manager
+
+    def audit(self, fabric):
+        audit = fabric.audit("--pkeys")
+        self.assertTrue(rig.sound(audit) and not audit["credit_loop"], audit)
+        return audit
+
+    def test_shapes_come_up_sound(self):
+        shapes = [("fattree3:6 --cut 9",), ("fattree2:8 --cut 3",), ("torus:3x3x4:1",), ("dragonfly+:3:4",),
+                  ("random:24:4:2",), ("torus:4x5:2", "-l", 2)]
+        if REAL.exists():
+            shapes.append((str(REAL / "topologies" / "ndr-40sw.topo"),))
+        for shape, *flags in shapes:
+            with self.subTest(shape), rig.Fabric(shape) as fabric:
+                self.once(fabric, *flags)
+                self.audit(fabric)
+
+    def test_a_whole_tree_carries_every_shift_at_full_speed(self):
+        with rig.Fabric("fattree2:12") as fabric:
+            self.once(fabric)
+            self.assertEqual(self.audit(fabric)["shift_bandwidth"], 1)
+
+    def test_partitions_mean_what_they_mean_to_opensm(self):
+        for flags in [], ["-W"]:
+            keys = []
+            for binary in PEER, OPENSM:
+                with rig.Fabric("fattree2:4") as fabric:
+                    self.once(fabric, "-P", self.write("rules", RULES), *flags, binary=binary)
+                    keys.append({guid: (set(port["pkeys"]), set(port["switch_pkeys"]))
+                                 for guid, port in self.audit(fabric)["ports"].items()})
+            # OpenSM's manual promises its own port full membership, whatever ALL says.
+            keys[0]["0x0002c90300000011"] = ({0xffff, 0x30}, {0xffff, 0x30})
+            self.assertEqual(*keys)
+
+    def test_a_site_swaps_opensm_for_us_and_back(self):
+        rules = self.write("rules", RULES.replace("ALL=limited", "ALL=limited, SELF=full"))
+        with rig.Fabric("fattree3:4") as fabric:
+            self.once(fabric, "-P", rules, "-R", "ftree", binary=PEER)
+            before = self.audit(fabric)["ports"]
+            ours = self.once(fabric, "-P", rules)
+            self.assertEqual(ours.counts().lft_sets, 0, ours.said())
+            self.assertEqual(self.audit(fabric)["ports"], before)
+            # Only our guid2lid can now tell OpenSM the LID of a host that has lost it.
+            fabric.console(f'Clear "{fabric.hosts[5]}"[1]\nReLink "{fabric.hosts[5]}"[1]')
+            self.once(fabric, "-P", rules, "-R", "ftree", binary=PEER)
+            self.assertEqual(self.audit(fabric)["ports"], before)
+
+    def test_the_daemon_answers_repairs_and_stops(self):
+        with rig.Fabric("fattree2:8") as fabric:
+            manager = fabric.start(OPENSM, "-s", 0, "-p", 6)
+            wait_for(lambda: "SUBNET UP" in manager.said(), "the subnet")
+            self.assertRegex(fabric.run("sminfo", host=5).stdout, "priority 6 state 3 SMINFO_MASTER")
+            self.assertRegex(fabric.run("sminfo", "-D", "0,1,1", host=1).stdout, "SMINFO_MASTER")
+            fabric.console(f"Unlink {fabric.uplinks()[9]}")
+            wait_for(lambda: "1 link lost" in manager.said(), "the repair")
+            self.audit(fabric)
+            manager.process.send_signal(signal.SIGTERM)
+            self.assertEqual(manager.process.wait(), 0, manager.said())
+
+    def test_we_leave_a_running_opensm_alone(self):
+        with rig.Fabric("fattree2:4") as fabric:
+            peer = fabric.start(PEER, "-d2", name="peer")
+            wait_for(lambda: "SUBNET UP" in peer.said(), "OpenSM")
+            ours = fabric.start(OPENSM, "-o", host=3)
+            self.assertEqual(ours.finish()["exit"], 1)
+            self.assertIn("Standing by", ours.said())
+            self.assertEqual(ours.counts().sets, 0)
+
+    def test_ibdmchk_reads_our_dumps(self):
+        need("ibdmchk")
+        with rig.Fabric("torus:3x4:1") as fabric:
+            shutil.copytree(self.once(fabric, "-D", "0x43").dir, self.dir, dirs_exist_ok=True)
+        # It crashes after its verdict, so only a line buffer lets that out.
+        said = self.call("stdbuf", "-oL", "ibdmchk", "-s", "opensm-subnet.lst", "-f", "opensm.fdbs",
+                         "-m", "opensm.mcfdbs", status=None)
+        self.assertIn("Scanned:132 CA to CA paths", said)
+        self.assertIn("no credit loops found", said)
+
+
+if __name__ == "__main__":
+    unittest.main()
