@@ -30,4 +30,4 @@ include tests/Makefile.inc
 .PHONY: lint-flags
 lint-flags:
 	@echo -std=c11 -I$(abs_builddir) -I$(abs_srcdir) -I$(abs_srcdir)/include \
-		$(AM_CPPFLAGS:-I$(srcdir)%=)
+		-I$(abs_srcdir)/vendor/alsim/include $(AM_CPPFLAGS:-I$(srcdir)%=)

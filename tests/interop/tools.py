@@ -27,10 +27,9 @@ class Tools(Case):
         rows = self.call("tshark", "-r", capture, "-Tfields", *[f"-einfiniband.{field}" for field in fields],
                          errors=False).splitlines()
         theirs = [[int(cell, 0) if cell else None for cell in row.split("\t")] for row in rows]
-        ours = [[mad["DirectedSMP"]["method"], mad["DirectedSMP"]["attr_id"], mad["DirectedSMP"]["hop_count"],
-                 mad.get("PortInfo", {}).get("lid"),
+        ours = [[head["method"], head["attr_id"], head.get("hop_count"), mad.get("PortInfo", {}).get("lid"),
                  int(mad["NodeInfo"]["port_guid"], 0) if "NodeInfo" in mad else None]
-                for mad in self.decode(capture)]
+                for mad in self.decode(capture) for head in [mad.get("DirectedSMP") or mad["SMP"]]]
         self.assertGreater(len(ours), 400)
         self.assertEqual(theirs, ours)
 
