@@ -275,7 +275,7 @@ struct osm_policy *osm_policy_parse(const char *name, const char *text,
 static bool is_stock_path(const char *path)
 {
 	static const char *const stock[] = {
-		SYSCONFDIR "/opensm/partitions.conf",
+		(SYSCONFDIR "/opensm/partitions.conf"),
 		"/etc/opensm/partitions.conf", "/etc/rdma/partitions.conf",
 		"/usr/local/etc/opensm/partitions.conf", NULL
 	};

@@ -96,7 +96,7 @@ static struct osm_port *identify(struct osm_discovery *d,
 		report_duplicate(d, edge->port, info->node_guid, node);
 		return NULL;
 	}
-	if (twin && (twin->node != node ||
+	if (twin && (!node || twin->node != node ||
 		     (twin->num && twin->num != info->local_port))) {
 		report_duplicate(d, edge->port, info->port_guid, twin->node);
 		return NULL;
@@ -323,9 +323,9 @@ static void conclude(struct osm_discovery *d)
 			port->id = fabric->n_ports++;
 			if (!port->peer)
 				report_loose_end(d, port);
+			port->is_new = port->peer != port->last_peer;
 			if (port->num &&
-			    (osm_port_state(port) != IB_STATE_ACTIVE ||
-			     port->peer != port->last_peer))
+			    (port->is_new || !osm_port_is_live(port)))
 				port->pkeys_known = false;
 		}
 	}

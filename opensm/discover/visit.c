@@ -50,7 +50,7 @@ static void got_port(void *data, const struct osm_smp *smp)
 	if (smp->status)
 		return;
 	d->learned |= !port->known ||
-		      memcmp(port->info, smp->data, sizeof(port->info));
+		      memcmp(port->info, smp->data, sizeof(port->info)) != 0;
 	osm_port_take_info(port, smp->data);
 	/* Only now do we know that the port may be hiding its real speed. */
 	if (osm_port_has_extended_speeds(port) &&
@@ -106,7 +106,7 @@ static void got_port0(void *data, const struct osm_smp *smp)
 	    OSM_PORT(port, sm_lid) != IB_GET(smp->data, port_info, sm_lid))
 		osm_forget_tables(port->node);
 	d->learned |= !port->known ||
-		      memcmp(port->info, smp->data, sizeof(port->info));
+		      memcmp(port->info, smp->data, sizeof(port->info)) != 0;
 	osm_port_take_info(port, smp->data);
 	read_switch(d, port->node);
 }

@@ -30,6 +30,7 @@ struct osm_port {
 	uint8_t num;
 	bool known, fresh; /* Info that is not fresh must be read again. */
 	bool pkeys_known;
+	bool is_new;	 /* The last discovery did not find this cable. */
 	bool present;	 /* This sweep reached it. */
 	bool unanswered; /* Its link is up, but a probe over it failed. */
 	bool was_active; /* When this sweep began. */

@@ -74,6 +74,8 @@ static void add_switch(struct osm_graph *graph, const struct osm_plan *plan,
 		if (!far)
 			continue;
 		if (!osm_is_end_port(far)) {
+			graph->has_new_cables |=
+				port->is_new && !osm_port_is_live(port);
 			*channel = (struct osm_channel){
 				ids[far->node->ports->id], far->num,
 				MAX(osm_port_mbps(port), osm_port_mbps(far))

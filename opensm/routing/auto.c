@@ -14,54 +14,15 @@
 
 enum { MOST_ORDERS = 12, MOST_PASSES = 6, PROBE_STRIDE = 31 };
 
-static GArray *list_cables(const struct osm_graph *graph)
-{
-	GArray *cables = g_array_new(FALSE, FALSE, sizeof(uint64_t));
-
-	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
-		for (unsigned port = 1; port <= graph->switches[sw].n_ports;
-		     port++) {
-			const struct osm_channel *c =
-				osm_graph_channel(graph, sw, port);
-			uint64_t hash = graph->switches[sw].guid;
-
-			if (c->to == OSM_NO_SWITCH)
-				continue;
-			hash = (hash * 0x9e3779b97f4a7c15U + port) *
-			       0xff51afd7ed558ccdU;
-			hash = (hash ^ graph->switches[c->to].guid) * 0x101 +
-			       c->to_port;
-			g_array_append_val(cables, hash);
-		}
-	g_array_sort(cables, osm_compare_u64);
-	return cables;
-}
-
-bool osm_auto_has_new_cables(const struct osm_graph *graph,
-			     const struct osm_routes *routes)
-{
-	g_autoptr(GArray) cables = list_cables(graph);
-
-	for (unsigned i = 0; routes->engine && i < cables->len; i++)
-		if (!routes->n_cables ||
-		    !bsearch(&g_array_index(cables, uint64_t, i),
-			     routes->cables, routes->n_cables, sizeof(uint64_t),
-			     osm_compare_u64))
-			return true;
-	return false;
-}
-
 static struct osm_routes *blank_routes(const struct osm_graph *graph,
 				       uint16_t top_lid)
 {
 	struct osm_routes *routes = osm_routes_new(graph->n_switches, top_lid);
-	GArray *cables = list_cables(graph);
 
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
 		routes->guids[sw] = graph->switches[sw].guid;
 	routes->engine = "auto";
-	routes->n_cables = cables->len;
-	routes->cables = (uint64_t *)g_array_free(cables, FALSE);
+
 	return routes;
 }
 
@@ -149,7 +110,7 @@ struct osm_routes *osm_auto_repair(const struct osm_routing_request *request,
 	struct osm_routes *routes =
 		blank_routes(graph, MAX(graph->top_lid, previous->top_lid));
 	g_autofree osm_switch_id *order = osm_order_inherited(graph, previous);
-	bool new_cables = osm_auto_has_new_cables(graph, previous);
+
 	g_autoptr(osm_router) router = NULL;
 
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
@@ -162,13 +123,13 @@ struct osm_routes *osm_auto_repair(const struct osm_routing_request *request,
 	}
 	/* A host that reboots finds its routes waiting, if they are harmless.
 	 */
-	if (!order || new_cables || strict)
+	if (!order || graph->has_new_cables || strict)
 		drop_absent_lids(graph, routes);
 	if (!order)
 		order = osm_order_by_traffic(graph, routes, 0);
 	router = osm_router_new(graph, order, routes, request->cancelled);
 	osm_router_repair(router, strict);
-	if (new_cables)
+	if (graph->has_new_cables)
 		balance(router, graph, LIVE_MARGIN);
 	return routes;
 }

@@ -10,8 +10,5 @@ struct osm_routes *osm_auto_route(const struct osm_routing_request *request);
 /* From request->previous. With `strict`, it moves more and is always sound. */
 struct osm_routes *osm_auto_repair(const struct osm_routing_request *request,
 				   bool strict);
-/* Whether the graph has a cable that these routes of its own never saw. */
-bool osm_auto_has_new_cables(const struct osm_graph *graph,
-			     const struct osm_routes *routes);
 
 #endif

@@ -4,6 +4,7 @@
 #define OPENSM_ROUTING_GRAPH_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef uint32_t osm_switch_id;
@@ -44,6 +45,7 @@ typedef struct osm_graph {
 	osm_switch_id
 		sm_switch; /* If the SM runs on one, else OSM_NO_SWITCH. */
 	uint16_t top_lid;
+	bool has_new_cables; /* Between switches, that no route uses yet. */
 } osm_graph;
 
 static inline struct osm_channel *

@@ -33,7 +33,6 @@ static void clear_routes(void *data)
 	g_free(routes->ports);
 	g_free(routes->tree);
 	g_free(routes->order);
-	g_free(routes->cables);
 }
 
 void osm_routes_unref(struct osm_routes *routes)

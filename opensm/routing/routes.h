@@ -17,8 +17,6 @@ typedef struct osm_routes {
 	 * free for multicast; 0 at the root. */
 	uint8_t *tree;
 	osm_switch_id *order; /* The engine's own, for later repairs. */
-	uint64_t *cables;     /* Likewise: a sorted hash of each cable. */
-	uint32_t n_cables;
 } osm_routes;
 
 /* With no route anywhere. The caller fills in `guids`. */

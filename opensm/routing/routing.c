@@ -70,7 +70,7 @@ from_previous(const struct osm_routing_request *request,
 	struct osm_routes *previous = request->previous, *routes = NULL;
 	g_autoptr(GError) why = NULL;
 
-	if (!osm_auto_has_new_cables(request->graph, previous))
+	if (!request->graph->has_new_cables)
 		routes = proved(request, osm_routes_ref(previous), &why);
 	if (routes || !is_worth_repair(request->graph, previous))
 		return routes;

@@ -80,12 +80,14 @@ static unsigned routes_by(struct world *w, const char *leaf, unsigned port)
 	return count;
 }
 
-static void a_mended_cable_gets_its_share_back(void)
+static void a_mended_cable_gets_its_share_back_after_a_restart(void)
 {
 	g_autoptr(world) w = running("-s 0");
 
 	osm_sim_cut(world_port(w, "leaf3", 7));
 	world_run(w, 5);
+	world_launch(w, "-s 0");
+	world_run(w, 1);
 	osm_sim_mend(world_port(w, "leaf3", 7));
 	world_run(w, 5);
 	judge_from_local(w);
@@ -337,7 +339,7 @@ static void a_second_manager_stands_by_then_takes_over(void)
 
 TEST_MAIN(TEST(a_quiet_fabric_gets_no_write_and_no_line),
 	  TEST(a_lost_cable_is_one_line_and_one_sweep),
-	  TEST(a_mended_cable_gets_its_share_back),
+	  TEST(a_mended_cable_gets_its_share_back_after_a_restart),
 	  TEST(a_rebooted_host_keeps_its_lid_and_its_routes),
 	  TEST(our_own_switch_may_reboot_with_no_timed_sweeps),
 	  TEST(a_new_description_is_read_and_stays_text),
