@@ -6,6 +6,7 @@ opensm_libsm_a_SOURCES = \
 	opensm/config/config.c opensm/config/config.h opensm/config/describe.c \
 	opensm/config/file.c opensm/config/options.c opensm/config/options.h \
 	opensm/config/policy.c opensm/config/policy.h opensm/config/rules.c \
+	opensm/config/prefixes.c opensm/config/prefixes.h \
 	opensm/config/rules.h opensm/config/settings.c \
 	opensm/config/settings.h opensm/config/value.c \
 	opensm/discover/changes.c opensm/discover/discover.c \
@@ -23,15 +24,10 @@ opensm_libsm_a_SOURCES = \
 	opensm/program/parts.h opensm/program/pkeys.c opensm/program/ports.c \
 	opensm/program/program.c opensm/program/program.h \
 	opensm/program/switches.c \
-	opensm/routing/auto.c opensm/routing/auto.h opensm/routing/graph.c \
-	opensm/routing/graph.h opensm/routing/order.c opensm/routing/order.h \
-	opensm/routing/router.c opensm/routing/router.h \
-	opensm/routing/routes.c opensm/routing/routes.h \
-	opensm/routing/routing.c opensm/routing/routing.h \
-	opensm/routing/verify.c opensm/routing/verify.h \
 	opensm/state/dump.c opensm/state/dump.h opensm/state/formats.c \
 	opensm/state/formats.h opensm/state/state.c opensm/state/state.h \
 	opensm/transport/transport.c opensm/transport/transport.h
+include opensm/routing/Makefile.inc
 
 sbin_PROGRAMS += opensm/opensm
 opensm_opensm_SOURCES = opensm/main.c opensm/service/service.c \

@@ -62,6 +62,8 @@ EXTRA_DIST += tests/bench/bringup.py tests/interop/asan.supp \
 	tests/interop/ibsim.py tests/interop/service.py tests/interop/tools.py \
 	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py
 
+include tests/routing/Makefile.inc
+include tests/osmsim/Makefile.inc
+
 .PHONY: bench
-bench: opensm/opensm
-	python3 -B $(srcdir)/tests/bench/bringup.py opensm/opensm
+bench: bench-routing

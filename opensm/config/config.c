@@ -263,11 +263,15 @@ bool osm_config_can_replace(const struct osm_config *old,
 void osm_config_check_files(const struct osm_config *config,
 			    struct osm_notes *notes)
 {
+	static const char *const checked_as_read[] = { "partition_config_file",
+						       "node_name_map_name",
+						       NULL };
+
 	for (unsigned i = 0; i < osm_n_options; i++)
 		if (osm_options[i].type == OSM_OPTION_PATH &&
 		    osm_options[i].key &&
-		    osm_options[i].status != OSM_OPTION_WORKS &&
-		    config->places[i] &&
+		    !g_strv_contains(checked_as_read, osm_options[i].key) &&
+		    config->places[i] && config->texts[i] &&
 		    g_strcmp0(config->texts[i], osm_options[i].initial) &&
 		    !g_file_test(config->texts[i], G_FILE_TEST_EXISTS))
 			osm_note(notes, OSM_LOG_WARNING, "config.missing",

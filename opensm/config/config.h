@@ -69,6 +69,15 @@ typedef struct osm_config {
 	bool no_partition_enforcement, allow_both_pkeys, keep_pkey_indexes;
 	GArray *partition_lines; /* Of osm_config_lines. */
 
+	/* Subnet administration and multicast. */
+	uint64_t sa_key;
+	char *sa_db_file, *prefix_routes_file;
+	unsigned sm_assigned_guid;
+	bool sa_db_dump, drop_event_subscriptions, no_clients_rereg;
+	bool use_original_extended_sa_rates_only, enable_quirks;
+	bool disable_multicast, use_mfttop, consolidate_ipv6_snm_req;
+	bool ipoib_mcgroup_creation_validation, mcgroup_join_validation;
+
 	char *config_file;
 	/* Private, by row of the option table: the values, and their places. */
 	char **texts, **places;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "complib/text.h"
+#include "opensm/config/prefixes.h"
 
 enum { MOST_MIB = 64, MOST_FAULTS = 20, LONGEST_NAME = 100 };
 
@@ -78,7 +79,8 @@ bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 	settings->policy = policy;
 	if (config->node_name_map_name)
 		settings->names = load_names(config->node_name_map_name, notes);
-	return policy;
+	settings->prefix_routes = osm_prefix_routes_load(config, notes);
+	return policy && settings->prefix_routes;
 }
 
 void osm_settings_copy(struct osm_settings *to, const struct osm_settings *from)
@@ -87,7 +89,8 @@ void osm_settings_copy(struct osm_settings *to, const struct osm_settings *from)
 	*to = (struct osm_settings){ osm_config_ref(from->config),
 				     osm_policy_ref(from->policy),
 				     from->names ? g_hash_table_ref(from->names)
-						 : NULL };
+						 : NULL,
+				     g_array_ref(from->prefix_routes) };
 }
 
 void osm_settings_clear(struct osm_settings *settings)
@@ -95,4 +98,5 @@ void osm_settings_clear(struct osm_settings *settings)
 	g_clear_pointer(&settings->config, osm_config_unref);
 	g_clear_pointer(&settings->policy, osm_policy_unref);
 	g_clear_pointer(&settings->names, g_hash_table_unref);
+	g_clear_pointer(&settings->prefix_routes, g_array_unref);
 }

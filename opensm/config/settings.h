@@ -8,6 +8,7 @@ typedef struct osm_settings {
 	struct osm_config *config;
 	struct osm_policy *policy;
 	GHashTable *names; /* The node name map, by node GUID; or NULL. */
+	GArray *prefix_routes;
 } osm_settings;
 
 /*

@@ -45,7 +45,7 @@ struct osm_discovery {
 	GArray *active_edges, *fresh_edges, *edges;
 	GHashTable *port_guids;
 	struct osm_routes *read_routes;
-	unsigned tries, multicast_switches;
+	unsigned tries;
 };
 
 void osm_discover(struct osm_discovery *discovery);

@@ -2,7 +2,6 @@
  * Routes that are free of credit loops on one lane are so under any SL2VL
  * tables. What such tables can still do is to drop SL 0, on which all runs.
  */
-#include <string.h>
 
 #include "opensm/discover/parts.h"
 
@@ -22,15 +21,6 @@ static void got_lanes(void *data, const struct osm_smp *smp)
 			 osm_port_label(port).text, vl);
 }
 
-static void got_multicast(void *data, const struct osm_smp *smp)
-{
-	static const uint8_t empty[IB_SMP_DATA_SIZE];
-	struct osm_discovery *d = data;
-
-	d->multicast_switches +=
-		!smp->status && memcmp(smp->data, empty, sizeof(empty)) != 0;
-}
-
 void osm_check_leftovers(struct osm_discovery *d, struct osm_node *node)
 {
 	struct osm_smp smp;
@@ -46,10 +36,6 @@ void osm_check_leftovers(struct osm_discovery *d, struct osm_node *node)
 			smp.attr_mod = (port->num % node->info.num_ports + 1)
 					       << 8 |
 				       port->num;
-		osm_transport_send(d->transport, &smp);
-	}
-	if (osm_is_switch(node) && OSM_SWITCH(node, mft_cap)) {
-		smp = osm_port_smp(node->ports, IB_SMP_MFT, got_multicast);
 		osm_transport_send(d->transport, &smp);
 	}
 }

@@ -108,11 +108,6 @@ static void tables_read(void *data)
 				  read_node, tables_read, d);
 		return;
 	}
-	if (d->multicast_switches)
-		osm_note(&d->events, OSM_LOG_WARNING, "routing.leftover",
-			 "%u switches hold another manager's multicast routes. "
-			 "They are left as they are, and nothing repairs them.",
-			 d->multicast_switches);
 	if (d->read_routes) {
 		d->adopted = true;
 		osm_routes_unref(d->fabric->routes);

@@ -30,10 +30,11 @@ struct osm_port {
 	uint8_t num;
 	bool known, fresh; /* Info that is not fresh must be read again. */
 	bool pkeys_known;
-	bool is_new;	 /* The last discovery did not find this cable. */
-	bool present;	 /* This sweep reached it. */
-	bool unanswered; /* Its link is up, but a probe over it failed. */
-	bool was_active; /* When this sweep began. */
+	bool is_new;	      /* The last discovery did not find this cable. */
+	bool present;	      /* This sweep reached it. */
+	bool unanswered;      /* Its link is up, but a probe over it failed. */
+	bool was_active;      /* When this sweep began. */
+	bool must_reregister; /* It has records that the SA lacks. */
 };
 
 struct osm_node {
@@ -52,6 +53,7 @@ struct osm_node {
 	uint64_t switch_echo;
 	bool ready;	/* For its links to become Active. */
 	unsigned holds; /* Rounds in a row that it changed while programmed. */
+	bool mft_known; /* Nothing can have changed its multicast table. */
 	/* The blocks that hold what the fabric's routes say. */
 	uint64_t lft_known[OSM_BITSET_WORDS(IB_LFT_MAX_BLOCKS)];
 

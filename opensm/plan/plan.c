@@ -150,6 +150,9 @@ bool osm_plan_make(struct osm_plan *plan,
 	    fits_all(fabric->routes, fabric))
 		routing.previous = fabric->routes;
 	plan->routes = osm_route(&routing, notes);
+	if (plan->routes)
+		plan->trees = osm_trees_plan(graph, plan->routes,
+					     request->trees, notes);
 	return plan->routes;
 }
 
@@ -158,5 +161,6 @@ void osm_plan_clear(struct osm_plan *plan)
 	g_free(plan->ports);
 	g_clear_pointer(&plan->pkeys, g_array_unref);
 	osm_routes_unref(plan->routes);
+	osm_trees_unref(plan->trees);
 	*plan = (struct osm_plan){ 0 };
 }

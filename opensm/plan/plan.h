@@ -6,6 +6,7 @@
 
 #include "opensm/config/policy.h"
 #include "opensm/fabric/ledger.h"
+#include "opensm/routing/trees.h"
 
 struct osm_plan_request {
 	const struct osm_fabric *fabric;
@@ -14,6 +15,7 @@ struct osm_plan_request {
 	const struct osm_policy *policy;
 	bool first;   /* This manager has not programmed the fabric yet. */
 	bool reroute; /* Keep nothing of the fabric's routes. */
+	struct osm_trees *trees; /* The last that were planned, or NULL. */
 	const atomic_bool *cancelled;
 };
 
@@ -28,6 +30,7 @@ struct osm_plan {
 	struct osm_port_plan *ports; /* By osm_port_id. */
 	GArray *pkeys;
 	struct osm_routes *routes; /* Proved sound. NULL without a switch. */
+	struct osm_trees *trees;   /* Likewise. */
 	unsigned left_down;	   /* End ports without a LID. */
 	bool would_open; /* It failed as it would have merged tenants. */
 };

@@ -144,6 +144,8 @@ static void port_was_set(void *data, const struct osm_smp *smp)
 	if (!smp->status) {
 		osm_port_take_info(port, smp->data);
 		port->m_key = p->config->m_key;
+		port->must_reregister = false;
+		IB_SET(port->info, port_info, client_reregister, 0);
 		port->echo = port_difference(p, port);
 		return;
 	}
@@ -173,7 +175,7 @@ void osm_set_port(struct osm_program *p, struct osm_port *port,
 	WANT(state, state);
 	WANT(phys_state, IB_PHYS_NO_CHANGE);
 	WANT(link_down_default, 0);
-	WANT(client_reregister, 0);
+	WANT(client_reregister, port->must_reregister);
 	KEEP_IF_SAME(width_enabled);
 	KEEP_IF_SAME(speed_enabled);
 	KEEP_IF_SAME(speed_ext_enabled);

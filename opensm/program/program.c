@@ -125,6 +125,18 @@ static void judge_switch(struct osm_program *p, struct osm_port *port)
 			      (!node->holds || node->holds > MOST_HOLDS);
 }
 
+static void tell_routed(struct osm_program *p)
+{
+	if (p->routed)
+		p->routed(p->data);
+}
+
+static void ask_to_reregister(struct osm_program *p, struct osm_port *port)
+{
+	if (port->must_reregister && port->fresh)
+		osm_set_port(p, port, IB_STATE_NO_CHANGE);
+}
+
 static void activate(struct osm_program *p, struct osm_port *port)
 {
 	if (!is_in(port, IB_STATE_ARMED) ||
@@ -163,15 +175,16 @@ static const struct {
 	{ route_sm },
 	{ set_the_rest },
 	{ check_switch },
-	{ judge_switch },
+	{ judge_switch, tell_routed },
 	{ activate },
+	{ ask_to_reregister },
 	{ retrain_for_lanes },
 };
 
 static const char *shortfall(const struct osm_program *p,
 			     const struct osm_port *port)
 {
-	if (!osm_port_is_set(p, port))
+	if (!osm_port_is_set(p, port) || port->must_reregister)
 		return "settings";
 	if (!osm_pkeys_are_set(p, port))
 		return "P_Keys";

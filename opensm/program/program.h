@@ -16,6 +16,9 @@ struct osm_program {
 	const struct osm_config *config;
 	void (*done)(void *data);
 	void *data;
+	/* Runs once the routes are in place, before any link becomes Active. */
+	void (*routed)(void *data);
+	uint16_t mft_top; /* The least MulticastFDBTop that will do. */
 
 	/* Results. */
 	struct osm_notes faults; /* The caller clears them. */

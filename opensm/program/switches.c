@@ -79,6 +79,19 @@ static bool has_all_blocks(const struct osm_program *p,
 	return true;
 }
 
+/* With a top of 0, the whole table counts. */
+static unsigned planned_mft_top(const struct osm_program *p,
+				const struct osm_node *node)
+{
+	unsigned last = IB_LID_MAX_UNICAST + OSM_SWITCH(node, mft_cap);
+
+	if (p->config->disable_multicast)
+		return OSM_SWITCH(node, mft_top);
+	return p->config->use_mfttop
+		       ? MAX(OSM_SWITCH(node, mft_top), MIN(p->mft_top, last))
+		       : 0;
+}
+
 /* Returns a hash of what must change. */
 static uint64_t want_switch(const struct osm_program *p,
 			    const struct osm_node *node, uint8_t *want)
@@ -87,6 +100,8 @@ static uint64_t want_switch(const struct osm_program *p,
 	/* A higher top would bring blocks into use that we have not written. */
 	if (has_all_blocks(p, node))
 		IB_SET(want, switch_info, lft_top, p->plan->routes->top_lid);
+	if (OSM_PORT(node->ports, capability_mask) & IB_CAP_MFT_TOP)
+		IB_SET(want, switch_info, mft_top, planned_mft_top(p, node));
 	IB_SET(want, switch_info, life_time, p->config->packet_life_time);
 	return osm_difference(want, node->switch_info);
 }

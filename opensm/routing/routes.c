@@ -31,6 +31,7 @@ static void clear_routes(void *data)
 
 	g_free(routes->guids);
 	g_free(routes->ports);
+	g_free(routes->sls);
 	g_free(routes->tree);
 	g_free(routes->order);
 }

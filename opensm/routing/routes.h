@@ -10,6 +10,7 @@ typedef struct osm_routes {
 	uint32_t n_switches;
 	uint32_t n_lids; /* The length of a row: whole LFT blocks. */
 	uint8_t *ports;	 /* A row for each switch, indexed by LID. */
+	uint8_t *sls;	 /* Laid out likewise. NULL if any SL will do. */
 	uint16_t top_lid;
 	/* The rest is NULL in tables that were read from the switches. */
 	const char *engine; /* Static. */
@@ -29,6 +30,14 @@ static inline uint8_t *osm_routes_row(const struct osm_routes *routes,
 				      osm_switch_id sw)
 {
 	return routes->ports + (size_t)sw * routes->n_lids;
+}
+
+/* The SL on which the hosts of a switch must send to a LID. */
+static inline uint8_t osm_routes_sl(const struct osm_routes *routes,
+				    osm_switch_id from, uint16_t lid)
+{
+	return routes->sls ? routes->sls[(size_t)from * routes->n_lids + lid]
+			   : 0;
 }
 
 /* OSM_NO_SWITCH if the switch has no row, or if `routes` is NULL. */

@@ -199,12 +199,11 @@ static void new_routing_options_replace_adopted_tables(void)
 	struct osm_sim_node *leaf = world_node(w, "leaf1");
 	uint16_t lid = world_port(w, "host9", 1)->info.lid;
 	uint8_t ours = osm_sim_route(leaf, lid), theirs = ours == 7 ? 8 : 7;
-	uint8_t group[IB_SMP_DATA_SIZE] = { 0, 6 },
-		lanes[IB_SMP_DATA_SIZE] = { 0xf0 };
+	uint8_t lanes[IB_SMP_DATA_SIZE] = { 0xf0 };
 	const char *log;
 
 	osm_sim_set_route(leaf, lid, theirs);
-	osm_sim_access(leaf->ports, IB_METHOD_SET, IB_SMP_MFT, 0, group);
+
 	osm_sim_access(world_port(w, "host6", 1), IB_METHOD_SET, IB_SMP_SL2VL,
 		       0, lanes);
 	w->state = test_path("other");
@@ -212,8 +211,7 @@ static void new_routing_options_replace_adopted_tables(void)
 	world_run(w, 1);
 	log = world_news(w);
 	CHECK_CONTAINS(log, "Another manager made them; to replace them");
-	CHECK_CONTAINS(log,
-		       "1 switches hold another manager's multicast routes");
+
 	CHECK_CONTAINS(
 		log,
 		"\"host6\" (0x0002c90300000060) port 1 mapping SL 0 to VL 15");
