@@ -1,5 +1,6 @@
 /* The reader of topologies, and what a simulated device refuses. */
 #include "tests/scenario/world.h"
+#include "vendor/sim/client.h"
 
 static void real_dumps_load_as_they_are(void)
 {
@@ -144,8 +145,164 @@ static void packets_follow_the_tables_they_find(void)
 	CHECK_EQUAL(osm_sim_trace(from, &packet, NULL), OSM_SIM_NO_ROUTE);
 }
 
+/* Sets the entry of the first MLID. */
+static void set_mft(struct osm_sim_node *node, uint16_t ports)
+{
+	uint8_t data[IB_SMP_DATA_SIZE] = { ports >> 8, ports & 0xff };
+
+	REQUIRE(!osm_sim_access(node->ports, IB_METHOD_SET, IB_SMP_MFT, 0,
+				data));
+}
+
+/* -1 if one circles. */
+static int copies(struct osm_sim_port *from, struct osm_sim_packet packet)
+{
+	g_autoptr(GPtrArray) got = g_ptr_array_new();
+
+	packet.dlid = 0xc000;
+	return osm_sim_flood(from, &packet, got) ? (int)got->len : -1;
+}
+
+static void multicast_follows_the_tables_it_finds(void)
+{
+	g_autoptr(world) w = world_sample();
+	struct osm_sim_port *from = world_port(w, "host1", 1);
+	struct osm_sim_node *leaf = from->peer->node;
+	struct osm_sim_node *far = world_node(w, "leaf3");
+	struct osm_sim_packet packet = { .pkey = 0xffff };
+
+	world_launch(w, "-o");
+	world_finish(w);
+	set_mft(leaf, 0xf00e);
+	CHECK(osm_sim_mft_has(leaf, 0xc000, 3) &&
+		      !osm_sim_mft_has(leaf, 0xc000, 4) &&
+		      !osm_sim_mft_has(leaf, 0xc000, 15) &&
+		      !osm_sim_mft_has(leaf, 0xfffe, 3),
+	      "the entry");
+	for (unsigned n = 0; n < osm_sim_num_nodes(w->sim); n++)
+		osm_sim_node_at(w->sim, n)->switch_info.mft_top = 0;
+	CHECK_EQUAL(copies(from, packet), 2);
+	leaf->switch_info.mft_top = 0xbfff;
+	CHECK_EQUAL(copies(from, packet), 0);
+	leaf->switch_info.mft_top = 0xc000;
+	osm_sim_set_pkey(leaf->ports[2].peer, 0, 0);
+	CHECK_EQUAL(copies(from, packet), 1);
+	leaf->ports[3].info.neighbor_mtu = IB_MTU_256;
+	packet.mtu = IB_MTU_512;
+	CHECK_EQUAL(copies(from, packet), 0);
+
+	set_mft(leaf, 1 << 7 | 1 << 8);
+	for (unsigned p = 7; p <= 8; p++)
+		set_mft(leaf->ports[p].peer->node,
+			1 << leaf->ports[p].peer->num |
+				1 << far->ports[p].peer->num);
+	set_mft(far, 1 << 1);
+	CHECK_EQUAL(copies(from, packet), 2);
+	set_mft(far, 1 << 1 | 1 << 7 | 1 << 8);
+	CHECK_EQUAL(copies(from, packet), -1);
+	osm_sim_cut(&far->ports[8]);
+	CHECK_EQUAL(copies(from, packet), 1);
+}
+
+static bool echoes_reregister(struct osm_sim_port *port, enum ib_method method)
+{
+	struct ib_port_info info = port->info;
+	uint8_t data[IB_SMP_DATA_SIZE] = { 0 };
+
+	info.state = info.phys_state = 0;
+	info.client_reregister = 1;
+	ib_port_info_pack(data, &info);
+	REQUIRE(!osm_sim_access(port, method, IB_SMP_PORT_INFO, 0, data));
+	return IB_GET(data, port_info, client_reregister);
+}
+
+static void only_capable_ports_reregister(void)
+{
+	g_autoptr(world) w = world_sample();
+	struct osm_sim_port *host = world_port(w, "host1", 1);
+	struct osm_sim_port *leaf = host->peer->node->ports;
+
+	CHECK_EQUAL(echoes_reregister(host, IB_METHOD_SET), true);
+	CHECK_EQUAL(echoes_reregister(host, IB_METHOD_GET), false);
+	CHECK_EQUAL(echoes_reregister(leaf, IB_METHOD_SET), false);
+	CHECK_EQUAL(host->reregistrations, 1);
+	CHECK_EQUAL(leaf->reregistrations, 0);
+}
+
+static unsigned set_guid(struct osm_sim_port *port, unsigned block,
+			 uint8_t guid)
+{
+	uint8_t data[IB_SMP_DATA_SIZE] = { [7] = guid };
+
+	return osm_sim_access(port, IB_METHOD_SET, IB_SMP_GUID_INFO, block,
+			      data);
+}
+
+static void note_sender(void *seen, const struct osm_mad_addr *from,
+			const uint8_t *mad, size_t size)
+{
+	*(struct osm_mad_addr *)seen = *from;
+}
+
+/* The sender as `to` sees it; all zero if nothing arrives. */
+static struct osm_mad_addr send_by_gid(struct world *w,
+				       struct osm_sim_port *from, uint8_t index,
+				       struct osm_sim_port *to, uint8_t guid)
+{
+	struct osm_mad_addr seen = { 0 };
+	const struct osm_mad_addr addr = {
+		.lid = to->info.lid,
+		.qp = 1,
+		.qkey = IB_QP1_QKEY,
+		.has_grh = true,
+		.grh = { .gid.raw = { 0xfe, 0x80, [15] = guid },
+			 .gid_index = index },
+	};
+	const struct osm_bind_info info = {
+		.mgmt_class = 9,
+		.class_version = 1,
+		.methods = OSM_METHOD_BIT(IB_METHOD_SEND),
+		.receive = note_sender,
+		.data = &seen,
+	};
+	const uint8_t mad[IB_MAD_SIZE] = { 1, 9, 1, IB_METHOD_SEND };
+	struct osm_sim_client *sender = osm_sim_client_new(from, &info, NULL);
+	struct osm_sim_client *receiver = osm_sim_client_new(to, &info, NULL);
+
+	osm_sim_client_send(sender, &addr, mad, sizeof(mad), 0, NULL);
+	osm_clock_advance(w->clock, OSM_MS(1));
+	osm_sim_client_free(sender);
+	osm_sim_client_free(receiver);
+	return seen;
+}
+
+static void alias_guids_are_addresses(void)
+{
+	g_autoptr(world) w = world_sample();
+	struct osm_sim_port *a = world_port(w, "host1", 1);
+	struct osm_sim_port *b = world_port(w, "host9", 1);
+	struct osm_mad_addr seen;
+
+	world_launch(w, "-o");
+	world_finish(w);
+	CHECK_EQUAL(set_guid(a, 0, 0xaa), IB_STATUS_OK);
+	CHECK_EQUAL(osm_sim_guid(a, 0), a->guid);
+	CHECK_EQUAL(set_guid(a, 4, 0xaa), IB_STATUS_BAD_VALUE);
+	CHECK_EQUAL(set_guid(a, 3, 0xaa), IB_STATUS_OK);
+	CHECK_EQUAL(send_by_gid(w, a, 24, b, 0xbb).lid, 0);
+	CHECK_EQUAL(set_guid(b, 1, 0xbb), IB_STATUS_OK);
+	CHECK_EQUAL(send_by_gid(w, a, 25, b, 0xbb).lid, 0);
+	seen = send_by_gid(w, a, 24, b, 0xbb);
+	CHECK_EQUAL(ib_get_bits(seen.grh.gid.raw, 64, 64), 0xaa);
+	CHECK_EQUAL(seen.grh.gid_index, 8);
+	osm_sim_reset(a->node);
+	CHECK_EQUAL(osm_sim_guid(a, 24), 0);
+}
+
 TEST_MAIN(TEST(real_dumps_load_as_they_are),
 	  TEST(both_dialects_give_guids_lids_and_rates),
 	  TEST(bad_topologies_name_their_line),
 	  TEST(devices_refuse_what_hardware_would),
-	  TEST(packets_follow_the_tables_they_find))
+	  TEST(packets_follow_the_tables_they_find),
+	  TEST(multicast_follows_the_tables_it_finds),
+	  TEST(only_capable_ports_reregister), TEST(alias_guids_are_addresses))
