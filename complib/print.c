@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <inttypes.h>
 
+#include "complib/record.h"
 #include "complib/text.h"
 
 char *ib_field_text(const struct ib_wire_field *field, const void *wire)
@@ -97,13 +98,41 @@ static const struct ib_layout *look_up(const struct range *range,
 	return range->layout ? range->layout() : NULL;
 }
 
+static unsigned dissect_notice(const uint8_t *mad, struct ib_part *parts,
+			       unsigned count)
+{
+	const uint8_t *data = mad + parts[count - 1].offset;
+
+	if (parts[count - 1].layout != ib_notice_layout() ||
+	    !IB_GET(data, notice, is_generic))
+		return count;
+	parts[count] = (struct ib_part){ look_up(traps, IB_GET(data, notice,
+							       trap_number)),
+					 IB_AT(data, notice, details) - mad };
+	return count + (parts[count].layout != NULL);
+}
+
+static unsigned dissect_sa(const uint8_t *mad, struct ib_part *parts)
+{
+	const struct ib_record *record =
+		ib_record_of(IB_GET(mad, mad, attr_id));
+
+	parts[0] = (struct ib_part){ ib_sa_header_layout() };
+	/* A later segment of a table starts in the middle of a record. */
+	if (!record || (IB_GET(mad, sa_header, rmpp_flags) & IB_RMPP_ACTIVE &&
+			IB_GET(mad, sa_header, rmpp_segment) > 1))
+		return 1;
+	parts[1] = (struct ib_part){ record->layout(), IB_SA_HEADER_SIZE };
+	if (!record->inner)
+		return 2;
+	parts[2] = (struct ib_part){ record->inner(),
+				     IB_SA_HEADER_SIZE + record->inner_offset };
+	return dissect_notice(mad, parts, 3);
+}
+
 unsigned ib_mad_dissect(const uint8_t mad[IB_MAD_SIZE],
 			struct ib_part parts[IB_MOST_PARTS])
 {
-	unsigned attr_id = IB_GET(mad, mad, attr_id);
-	const uint8_t *data = IB_AT(mad, smp, data);
-
-	parts[1] = (struct ib_part){ look_up(attributes, attr_id), data - mad };
 	switch (IB_GET(mad, mad, mgmt_class)) {
 	case IB_CLASS_SMP:
 		parts[0] = (struct ib_part){ ib_smp_layout() };
@@ -112,22 +141,14 @@ unsigned ib_mad_dissect(const uint8_t mad[IB_MAD_SIZE],
 		parts[0] = (struct ib_part){ ib_dr_smp_layout() };
 		break;
 	case IB_CLASS_SA:
-		parts[0] = (struct ib_part){ ib_sa_header_layout() };
-		data = mad + IB_SA_HEADER_SIZE;
-		parts[1] = (struct ib_part){ attr_id == IB_SMP_NOTICE
-						     ? ib_notice_layout()
-						     : NULL,
-					     data - mad };
-		break;
+		return dissect_sa(mad, parts);
 	default:
 		/* Other classes give the same numbers other meanings. */
 		parts[0] = (struct ib_part){ ib_mad_layout() };
 		return 1;
 	}
-	if (attr_id != IB_SMP_NOTICE || !IB_GET(data, notice, is_generic))
-		return parts[1].layout ? 2 : 1;
-	parts[2] = (struct ib_part){ look_up(traps,
-					     IB_GET(data, notice, trap_number)),
-				     IB_AT(data, notice, details) - mad };
-	return parts[2].layout ? 3 : 2;
+	parts[1] = (struct ib_part){ look_up(attributes,
+					     IB_GET(mad, mad, attr_id)),
+				     IB_OFFSET(smp, data) / 8 };
+	return parts[1].layout ? dissect_notice(mad, parts, 2) : 1;
 }

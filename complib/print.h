@@ -14,7 +14,7 @@ struct ib_part {
 	size_t offset; /* In bytes. */
 };
 
-enum { IB_MOST_PARTS = 3 };
+enum { IB_MOST_PARTS = 4 };
 
 /* The header, attribute and trap details of a whole MAD. Returns how many. */
 unsigned ib_mad_dissect(const uint8_t mad[IB_MAD_SIZE],

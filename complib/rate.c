@@ -43,3 +43,30 @@ uint8_t ib_width_bit(unsigned lanes)
 {
 	return lanes < G_N_ELEMENTS(width_of_lanes) ? width_of_lanes[lanes] : 0;
 }
+
+/* Fastest first, in steps of 500 Mb/s. */
+static const struct {
+	uint16_t steps;
+	uint8_t code;
+} rates[] = { { 2400, 24 }, { 1600, 23 }, { 1200, 22 }, { 800, 21 },
+	      { 600, 18 },  { 400, 17 },  { 336, 14 },	{ 240, 10 },
+	      { 224, 13 },  { 200, 16 },  { 160, 9 },	{ 120, 8 },
+	      { 112, 12 },  { 100, 20 },  { 80, 7 },	{ 60, 4 },
+	      { 56, 19 },   { 50, 15 },	  { 40, 6 },	{ 28, 11 },
+	      { 20, 3 },    { 10, 5 },	  { 5, 2 } };
+
+unsigned ib_rate_mbps(unsigned code)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
+		if (rates[i].code == code)
+			return rates[i].steps * 500U;
+	return 0;
+}
+
+uint8_t ib_rate_code(unsigned mbps, unsigned last)
+{
+	for (size_t i = 0; i < G_N_ELEMENTS(rates); i++)
+		if (rates[i].steps * 500U <= mbps && rates[i].code <= last)
+			return rates[i].code;
+	return 0;
+}

@@ -20,4 +20,11 @@ unsigned ib_most_lanes(unsigned width_bits);
 /* 0 if no link has that many lanes. */
 uint8_t ib_width_bit(unsigned lanes);
 
+/* The SA's codes for rates, which are not in order. 0 for an unknown code. */
+unsigned ib_rate_mbps(unsigned code);
+/* The fastest rate that is not above `mbps`, among the codes up to `last`. */
+uint8_t ib_rate_code(unsigned mbps, unsigned last);
+
+enum { IB_RATE_LAST_OF_EDR = 18, IB_RATE_LAST = 24 };
+
 #endif

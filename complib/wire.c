@@ -17,13 +17,14 @@
 #define FIELD_A4(n, o, w, ...) FIELD(n, o, w, 4, uint8_t, __VA_ARGS__)
 #define FIELD_A8(n, o, w, ...) FIELD(n, o, w, 8, uint8_t, __VA_ARGS__)
 #define FIELD_A16(n, o, w, ...) FIELD(n, o, w, 16, uint16_t, __VA_ARGS__)
+#define FIELD_A32(n, o, w, ...) FIELD(n, o, w, 32, uint32_t, __VA_ARGS__)
 #define FIELD_A64(n, o, w, ...) FIELD(n, o, w, 64, uint64_t, __VA_ARGS__)
 #define FIELD_GAP(n, o, w, ...)
 #define TABLE_ROW(kind, ...) FIELD_##kind(__VA_ARGS__)
 
 /* The most bits that each kind of row can hold. */
 enum { U8 = 8, U16 = 16, U32 = 32, U64 = 64, ANY = 8 * IB_MAD_SIZE };
-enum { A4 = ANY, A8 = ANY, A16 = ANY, A64 = ANY, GAP = ANY };
+enum { A4 = ANY, A8 = ANY, A16 = ANY, A32 = ANY, A64 = ANY, GAP = ANY };
 
 #define CHECK_ROW(kind, name, offset, width, ...)                          \
 	_Static_assert(offsetof(bits, name) == (offset),                   \

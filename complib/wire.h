@@ -32,6 +32,7 @@ struct ib_wire_field {
 	uint16_t count;	 /* Of elements: 1 unless the field is an array. */
 	uint16_t host_offset, host_size; /* In bytes; the size of an element. */
 	enum ib_format format;
+	uint8_t component; /* IB_BIT() of its bit in a component mask, or 0. */
 };
 
 struct ib_layout {
@@ -92,6 +93,11 @@ bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
 #define IB_OFFSET(layout, field) offsetof(struct ib_##layout##_bits, field)
 #define IB_WIDTH(layout, field) sizeof(((struct ib_##layout##_bits *)0)->field)
 
+#define IB_SIZE(layout) (sizeof(struct ib_##layout##_bits) / 8)
+/* The field's bit in a component mask. */
+#define IB_COMPONENT(layout, field) \
+	(UINT64_C(1) << (sizeof(((struct ib_##layout##_ranks *)0)->field) - 2))
+
 #define IB_GET(wire, layout, field) \
 	ib_get_bits(wire, IB_OFFSET(layout, field), IB_WIDTH(layout, field))
 #define IB_SET(wire, layout, field, value)                                   \
@@ -108,10 +114,13 @@ bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
 #define IB_MEMBER_A4(name, width) uint8_t name[(width) / 4];
 #define IB_MEMBER_A8(name, width) uint8_t name[(width) / 8];
 #define IB_MEMBER_A16(name, width) uint16_t name[(width) / 16];
+#define IB_MEMBER_A32(name, width) uint32_t name[(width) / 32];
 #define IB_MEMBER_A64(name, width) uint64_t name[(width) / 64];
 #define IB_MEMBER_GAP(name, width)
 #define IB_MEMBER(kind, name, offset, width, ...) IB_MEMBER_##kind(name, width)
 #define IB_BITS(kind, name, offset, width, ...) char name[width];
+#define IB_RANK(kind, name, offset, width, format, ...) \
+	char name[1 + __VA_ARGS__ + 0];
 
 #define IB_DECLARE(id, ROWS, title, bytes)                            \
 	struct ib_##id {                                              \
@@ -119,6 +128,9 @@ bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
 	};                                                            \
 	struct ib_##id##_bits {                                       \
 		ROWS(IB_BITS)                                         \
+	};                                                            \
+	struct ib_##id##_ranks {                                      \
+		ROWS(IB_RANK)                                         \
 	};                                                            \
 	const struct ib_layout *ib_##id##_layout(void);               \
 	static inline void ib_##id##_unpack(struct ib_##id *host,     \

@@ -4,6 +4,7 @@ SM_LIBS = opensm/libsm.a vendor/libvendor.la $(JSON_LIBS) $(PCAP_LIBS)
 opensm_libsm_a_SOURCES = \
 	opensm/capture/capture.c opensm/capture/capture.h \
 	opensm/config/config.c opensm/config/config.h opensm/config/describe.c \
+	opensm/config/groups.c \
 	opensm/config/file.c opensm/config/options.c opensm/config/options.h \
 	opensm/config/policy.c opensm/config/policy.h opensm/config/rules.c \
 	opensm/config/prefixes.c opensm/config/prefixes.h \

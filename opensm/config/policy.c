@@ -27,6 +27,7 @@ struct osm_policy {
 	GArray *partitions; /* The default one first. */
 	uint16_t *index_of; /* By P_Key, plus 1. */
 	GArray *by_guid, *by_keyword[N_KEYWORDS];
+	GArray *groups;
 	GString *text;
 	bool stated;
 };
@@ -38,6 +39,7 @@ static struct osm_policy *new_policy(void)
 	policy->rules = (struct osm_rules){
 		g_array_new(0, 0, sizeof(struct osm_rule)),
 		g_array_new(0, 0, sizeof(struct osm_member)),
+		g_array_new(0, 0, sizeof(struct osm_stated_group)),
 		g_string_chunk_new(4096),
 	};
 	policy->partitions = g_array_new(0, 0, sizeof(struct partition));
@@ -45,6 +47,7 @@ static struct osm_policy *new_policy(void)
 	policy->by_guid = g_array_new(0, 0, sizeof(struct entry));
 	for (unsigned i = 0; i < N_KEYWORDS; i++)
 		policy->by_keyword[i] = g_array_new(0, 0, sizeof(struct entry));
+	policy->groups = g_array_new(0, 0, sizeof(struct osm_group_rule));
 	policy->text = g_string_new(NULL);
 	return policy;
 }
@@ -60,6 +63,8 @@ static void clear_policy(void *data)
 
 	g_array_unref(policy->rules.rules);
 	g_array_unref(policy->rules.members);
+	g_array_unref(policy->rules.groups);
+	g_array_unref(policy->groups);
 	g_string_chunk_free(policy->rules.strings);
 	g_array_unref(policy->partitions);
 	g_free(policy->index_of);
@@ -258,6 +263,7 @@ static struct osm_policy *finish(struct osm_policy *policy,
 	for (unsigned i = 0; i < policy->rules.rules->len; i++)
 		add_rule(policy, rule_at(policy, i), notes);
 	index_members(policy);
+	osm_rules_make_groups(&policy->rules, policy->groups, notes);
 	return policy;
 }
 
@@ -352,6 +358,11 @@ bool osm_policy_has_tenants(const struct osm_policy *policy)
 			    .membership == OSM_MEMBER_LIMITED)
 			return true;
 	return false;
+}
+
+const GArray *osm_policy_groups(const struct osm_policy *policy)
+{
+	return policy->groups;
 }
 
 const char *osm_policy_text(const struct osm_policy *policy)

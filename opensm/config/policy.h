@@ -24,6 +24,14 @@ struct osm_candidate {
 	bool is_sm;
 };
 
+/* A multicast group that exists whether or not it has members. */
+struct osm_group_rule {
+	uint8_t mgid[16];
+	uint32_t qkey, flow_label;
+	uint16_t pkey; /* Without the membership bit. */
+	uint8_t mtu, rate, sl, tclass;
+};
+
 /* Counted references; never changed, so any thread may read it. */
 typedef struct osm_policy osm_policy;
 
@@ -59,6 +67,9 @@ const char *osm_policy_name(const struct osm_policy *policy, uint16_t pkey);
 void osm_policy_grants(const struct osm_policy *policy,
 		       const struct osm_candidate *port, bool allow_both,
 		       GArray *grants);
+
+/* Its osm_group_rules, those of the default partition first. */
+const GArray *osm_policy_groups(const struct osm_policy *policy);
 
 /* Calls `visit` once for each GUID named, with "file:line:column" of the first.
  */

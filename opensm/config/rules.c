@@ -6,6 +6,7 @@
 
 #include "complib/text.h"
 #include "iba/mad.h"
+#include "iba/sa.h"
 
 enum { MOST_ERRORS = 1000, LONGEST_WORD = 1024 };
 
@@ -22,25 +23,28 @@ struct parser {
 	bool is_one_line;
 	struct osm_rule rule;
 	enum osm_membership usual;
+	struct osm_stated_group head, *group; /* The one that takes flags. */
 };
 
 /* The flags of a multicast group. */
 static const struct {
 	const char *name;
+	enum osm_group_flag flag;
 	uint32_t min, max;
 	const char *form;
 } group_flags[] = {
-	{ "rate", 2, 24,
+	{ "rate", OSM_GROUP_RATE, 2, 24,
 	  "a code: 2 (2.5 Gb/s), 3 (10), 6 (20), 7 (40), 12 (56), 16 (100), "
 	  "17 (200), 21 (400), or another up to 24" },
-	{ "mtu", 1, 5,
+	{ "mtu", OSM_GROUP_MTU, 1, 5,
 	  "a code: 1 (256 bytes), 2 (512), 3 (1024), 4 (2048) or 5 (4096)" },
-	{ "sl", 0, 15, "0 to 15" },
-	{ "scope", 0, 15, "0 to 15; 2 is link-local" },
-	{ "Q_Key", 0, UINT32_MAX, "a number of 32 bits" },
-	{ "qkey", 0, UINT32_MAX, "a number of 32 bits" },
-	{ "TClass", 0, 255, "0 to 255" },
-	{ "FlowLabel", 0, 0xfffff, "a number of 20 bits" },
+	{ "sl", OSM_GROUP_SL, 0, 15, "0 to 15" },
+	{ "scope", OSM_GROUP_SCOPE, 0, 15, "0 to 15; 2 is link-local" },
+	{ "Q_Key", OSM_GROUP_QKEY, 0, UINT32_MAX, "a number of 32 bits" },
+	{ "qkey", OSM_GROUP_QKEY, 0, UINT32_MAX, "a number of 32 bits" },
+	{ "TClass", OSM_GROUP_TCLASS, 0, 255, "0 to 255" },
+	{ "FlowLabel", OSM_GROUP_FLOW_LABEL, 0, 0xfffff,
+	  "a number of 20 bits" },
 };
 
 G_GNUC_PRINTF(3, 4)
@@ -144,7 +148,8 @@ static enum osm_membership take_membership(struct parser *p)
 static bool take_group_flag(struct parser *p)
 {
 	for (size_t i = 0; i < G_N_ELEMENTS(group_flags); i++) {
-		uint64_t value;
+		enum osm_group_flag flag = group_flags[i].flag;
+		uint64_t value = 0;
 
 		if (!word_is(p, group_flags[i].name))
 			continue;
@@ -153,6 +158,10 @@ static bool take_group_flag(struct parser *p)
 		    value < group_flags[i].min || value > group_flags[i].max)
 			complain(p, p->start, "%s= takes %s",
 				 group_flags[i].name, group_flags[i].form);
+		p->group->stated |= 1U << flag;
+		p->group->values[flag] = value;
+		if (flag == OSM_GROUP_SCOPE)
+			p->group->scopes |= 1U << value % 16;
 		return true;
 	}
 	return false;
@@ -169,7 +178,9 @@ static void take_flag(struct parser *p)
 		else
 			complain(p, p->end,
 				 "expected =full, =limited or =both");
-	} else if (!word_is(p, "ipoib") && *p->word && !take_group_flag(p)) {
+	} else if (word_is(p, "ipoib")) {
+		p->head.is_broadcast = true;
+	} else if (*p->word && !take_group_flag(p)) {
 		expected(p, "ipoib, indx0, defmember, rate, mtu, sl, scope, "
 			    "Q_Key, TClass or FlowLabel");
 		if (take(p, '='))
@@ -179,8 +190,14 @@ static void take_flag(struct parser *p)
 
 static void take_mgid(struct parser *p)
 {
-	uint8_t gid[16];
+	struct osm_stated_group group = { p->start, p->out->rules->len };
+	uint8_t *gid;
 	unsigned signature, pkey;
+
+	g_array_append_val(p->out->groups, group);
+	p->group = &g_array_index(p->out->groups, struct osm_stated_group,
+				  p->out->groups->len - 1);
+	gid = p->group->mgid;
 
 	if (!take(p, '=') ||
 	    inet_pton(AF_INET6, take_word(p, "=,;#\n"), gid) != 1 ||
@@ -190,8 +207,9 @@ static void take_mgid(struct parser *p)
 	}
 	signature = gid[2] << 8 | gid[3];
 	pkey = (gid[4] << 8 | gid[5]) & IB_PKEY_BASE;
-	if ((signature == 0x401b || signature == 0x601b) && pkey &&
-	    p->rule.pkey && pkey != p->rule.pkey)
+	if ((signature == IB_SIGNATURE_IPV4 ||
+	     signature == IB_SIGNATURE_IPV6) &&
+	    pkey && p->rule.pkey && pkey != p->rule.pkey)
 		complain(p, p->start,
 			 "an IP group's third field is 0 or its partition's "
 			 "P_Key, 0x%04x",
@@ -329,8 +347,13 @@ static void take_rule(struct parser *p)
 		expected(p, "a P_Key from 0x0001 to 0x7fff");
 	p->rule.pkey = pkey & IB_PKEY_BASE;
 	rest = p->at;
+	p->head =
+		(struct osm_stated_group){ p->rule.place, p->out->rules->len };
+	p->group = &p->head;
 	while (take(p, ','))
 		take_flag(p);
+	if (p->head.is_broadcast)
+		g_array_append_val(p->out->groups, p->head);
 	if (!take(p, ':'))
 		complain(p, p->end, "expected ':' before the members");
 	take_body(p);

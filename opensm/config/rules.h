@@ -28,8 +28,29 @@ struct osm_member {
 	uint8_t who, membership;
 };
 
+enum osm_group_flag {
+	OSM_GROUP_RATE,
+	OSM_GROUP_MTU,
+	OSM_GROUP_SL,
+	OSM_GROUP_SCOPE,
+	OSM_GROUP_QKEY,
+	OSM_GROUP_TCLASS,
+	OSM_GROUP_FLOW_LABEL,
+	OSM_N_GROUP_FLAGS
+};
+
+/* An `mgid=`, or with `ipoib` the head of a rule. */
+struct osm_stated_group {
+	struct osm_place place;
+	uint32_t rule;
+	uint8_t mgid[16];
+	bool is_broadcast;
+	uint16_t stated, scopes; /* Bits for the flags, and for each scope. */
+	uint32_t values[OSM_N_GROUP_FLAGS];
+};
+
 struct osm_rules {
-	GArray *rules, *members; /* In the order of the text. */
+	GArray *rules, *members, *groups; /* In the order of the text. */
 	GStringChunk *strings;
 };
 
@@ -40,5 +61,9 @@ struct osm_rules {
 void osm_rules_parse(struct osm_rules *rules, const char *text,
 		     struct osm_place start, bool is_one_line,
 		     struct osm_notes *notes);
+
+/* Fills `groups` with osm_group_rules, once each rule has its P_Key. */
+void osm_rules_make_groups(const struct osm_rules *rules, GArray *groups,
+			   struct osm_notes *notes);
 
 #endif

@@ -11,24 +11,22 @@ enum {
 
 struct request {
 	struct osm_smp smp;
+	struct osm_transport *owner;
 	GList link;
 	uint32_t tid;
 	unsigned tries;
 };
 
-struct osm_transport {
+/* What a transport shares with its forks. */
+struct wire {
 	struct osm_binding *binding;
 	struct osm_bind_info others;
 	struct osm_transport_options options;
-	struct osm_transport_counts counts;
 	GError *trouble;
 	struct osm_timer timer;
 	bool halted;
-
-	void (*feed)(void *data, unsigned index);
-	void (*done)(void *data);
-	void *data;
-	unsigned batch, fed, count, unfinished;
+	GPtrArray *users;
+	unsigned last_fed, batches;
 
 	GQueue turns; /* The lanes that may send. */
 	struct osm_lane strangers;
@@ -38,49 +36,57 @@ struct osm_transport {
 	unsigned on_wire, window, streak;
 };
 
-static void offer_turn(struct osm_transport *t, struct osm_lane *lane)
+struct osm_transport {
+	struct wire *wire;
+	struct osm_transport_counts counts;
+	void (*feed)(void *data, unsigned index);
+	void (*done)(void *data);
+	void *data;
+	unsigned batch, fed, count, unfinished;
+};
+
+static void offer_turn(struct wire *w, struct osm_lane *lane)
 {
 	if (lane->in_turn.data || !lane->waiting.length ||
-	    (lane->on_wire >= PER_DEVICE && lane != &t->strangers))
+	    (lane->on_wire >= PER_DEVICE && lane != &w->strangers))
 		return;
 	lane->in_turn.data = lane;
-	g_queue_push_tail_link(&t->turns, &lane->in_turn);
+	g_queue_push_tail_link(&w->turns, &lane->in_turn);
 }
 
 void osm_transport_send(struct osm_transport *t, const struct osm_smp *smp)
 {
 	struct request *request = g_new(struct request, 1);
-	struct osm_lane *lane = smp->lane ? smp->lane : &t->strangers;
+	struct osm_lane *lane = smp->lane ? smp->lane : &t->wire->strangers;
 
-	*request = (struct request){ *smp, { request } };
+	*request = (struct request){ *smp, t, { request } };
 	request->smp.lane = lane;
 	if (lane->batch != t->batch)
 		lane->misses = 0;
 	lane->batch = t->batch;
 	t->unfinished++;
 	g_queue_push_tail_link(&lane->waiting, &request->link);
-	offer_turn(t, lane);
+	offer_turn(t->wire, lane);
 }
 
-static void finish(struct osm_transport *t, struct request *request,
-		   uint16_t status)
+static void finish(struct wire *w, struct request *request, uint16_t status)
 {
 	request->smp.status = status;
-	t->unfinished--;
-	if (!t->halted)
-		request->smp.done(t->data, &request->smp);
+	request->owner->unfinished--;
+	if (!w->halted)
+		request->smp.done(request->owner->data, &request->smp);
 	g_free(request);
 }
 
-static bool transmit(struct osm_transport *t, struct request *request)
+static bool transmit(struct wire *w, struct request *request)
 {
 	static const struct osm_mad_addr to = { .lid = IB_LID_PERMISSIVE };
 	const struct osm_smp *smp = &request->smp;
 	uint8_t mad[IB_MAD_SIZE] = { 0 };
 
-	while (t->slots[++t->serial % MOST_ON_WIRE])
+	while (w->slots[++w->serial % MOST_ON_WIRE])
 		;
-	request->tid = t->serial;
+	request->tid = w->serial;
 	IB_SET(mad, dr_smp, base_version, IB_BASE_VERSION);
 	IB_SET(mad, dr_smp, mgmt_class, IB_CLASS_DR_SMP);
 	IB_SET(mad, dr_smp, class_version, IB_SMP_CLASS_VERSION);
@@ -90,78 +96,96 @@ static bool transmit(struct osm_transport *t, struct request *request)
 	IB_SET(mad, dr_smp, attr_id, smp->attr_id);
 	IB_SET(mad, dr_smp, attr_mod, smp->attr_mod);
 	IB_SET(mad, dr_smp, m_key,
-	       request->tries++ % 2 ? t->options.m_key : smp->m_key);
+	       request->tries++ % 2 ? w->options.m_key : smp->m_key);
 	IB_SET(mad, dr_smp, dr_slid, IB_LID_PERMISSIVE);
 	IB_SET(mad, dr_smp, dr_dlid, IB_LID_PERMISSIVE);
 	memcpy(IB_AT(mad, dr_smp, data), smp->data, sizeof(smp->data));
 	memcpy(IB_AT(mad, dr_smp, initial_path) + 1, smp->path.ports,
 	       smp->path.hops);
-	g_clear_error(&t->trouble);
-	if (!osm_vendor_send(t->binding, &to, mad, sizeof(mad),
-			     t->options.timeout_ms, &t->trouble))
+	g_clear_error(&w->trouble);
+	if (!osm_vendor_send(w->binding, &to, mad, sizeof(mad),
+			     w->options.timeout_ms, &w->trouble))
 		return false;
-	++*(smp->method == IB_METHOD_SET ? &t->counts.sets : &t->counts.gets);
-	t->slots[request->tid % MOST_ON_WIRE] = request;
-	t->on_wire++;
+	++*(smp->method == IB_METHOD_SET ? &request->owner->counts.sets
+					 : &request->owner->counts.gets);
+	w->slots[request->tid % MOST_ON_WIRE] = request;
+	w->on_wire++;
 	smp->lane->on_wire++;
 	return true;
 }
 
-static void take_turn(struct osm_transport *t)
+static void take_turn(struct wire *w)
 {
-	struct osm_lane *lane = g_queue_pop_head_link(&t->turns)->data;
+	struct osm_lane *lane = g_queue_pop_head_link(&w->turns)->data;
 	struct request *request = g_queue_pop_head_link(&lane->waiting)->data;
 
 	lane->in_turn.data = NULL;
-	if (t->halted || lane->misses >= MOST_MISSES || !transmit(t, request))
-		finish(t, request, OSM_SMP_SILENCE);
-	offer_turn(t, lane);
+	if (w->halted || lane->misses >= MOST_MISSES || !transmit(w, request))
+		finish(w, request, OSM_SMP_SILENCE);
+	offer_turn(w, lane);
+}
+
+/* The batches take turns. */
+static bool feed_one(struct wire *w)
+{
+	for (unsigned i = 0; i < w->users->len; i++) {
+		struct osm_transport *t =
+			w->users->pdata[++w->last_fed % w->users->len];
+
+		if (t->fed < t->count) {
+			t->feed(t->data, t->fed++);
+			return true;
+		}
+	}
+	return false;
 }
 
 static void pump(void *data)
 {
-	struct osm_transport *t = data;
-	void (*done)(void *data) = t->done;
+	struct wire *w = data;
 
-	while (!t->halted && t->on_wire < t->window) {
-		if (t->turns.length)
-			take_turn(t);
-		else if (t->fed < t->count)
-			t->feed(t->data, t->fed++);
-		else
+	while (!w->halted && w->on_wire < w->window) {
+		if (w->turns.length)
+			take_turn(w);
+		else if (!feed_one(w))
 			break;
 	}
-	if (done && !t->halted && !t->unfinished && t->fed == t->count) {
-		t->done = NULL;
-		done(t->data);
+	for (unsigned i = 0; i < w->users->len && !w->halted; i++) {
+		struct osm_transport *t = w->users->pdata[i];
+		void (*done)(void *data) = t->done;
+
+		if (done && !t->unfinished && t->fed == t->count) {
+			t->done = NULL;
+			done(t->data);
+		}
 	}
 }
 
-static struct request *take_off_wire(struct osm_transport *t, uint32_t tid)
+static struct request *take_off_wire(struct wire *w, uint32_t tid)
 {
-	struct request *request = t->slots[tid % MOST_ON_WIRE];
+	struct request *request = w->slots[tid % MOST_ON_WIRE];
 
 	if (!request || request->tid != tid)
 		return NULL;
-	t->slots[tid % MOST_ON_WIRE] = NULL;
-	t->on_wire--;
+	w->slots[tid % MOST_ON_WIRE] = NULL;
+	w->on_wire--;
 	request->smp.lane->on_wire--;
-	offer_turn(t, request->smp.lane);
+	offer_turn(w, request->smp.lane);
 	return request;
 }
 
-static void miss(struct osm_transport *t, struct request *request)
+static void miss(struct wire *w, struct request *request)
 {
 	struct osm_lane *lane = request->smp.lane;
-	unsigned keys = request->smp.m_key == t->options.m_key ? 1 : 2;
+	unsigned keys = request->smp.m_key == w->options.m_key ? 1 : 2;
 
-	if (request->tries < MAX(t->options.retries + 1, keys)) {
+	if (request->tries < MAX(w->options.retries + 1, keys)) {
 		g_queue_push_head_link(&lane->waiting, &request->link);
-		offer_turn(t, lane);
+		offer_turn(w, lane);
 	} else {
 		lane->misses +=
-			lane != &t->strangers && lane->misses < MOST_MISSES;
-		finish(t, request, OSM_SMP_SILENCE);
+			lane != &w->strangers && lane->misses < MOST_MISSES;
+		finish(w, request, OSM_SMP_SILENCE);
 	}
 }
 
@@ -176,43 +200,43 @@ static void time_out(void *data, uint32_t tid)
 }
 
 /* Only a retry that is answered shows a loss; a mute device shows nothing. */
-static void adapt_window(struct osm_transport *t, bool lost)
+static void adapt_window(struct wire *w, bool lost)
 {
 	if (lost)
-		t->window =
-			MAX(t->window * 3 / 4, MIN(t->window, LEAST_WINDOW));
-	t->streak = lost ? 0 : t->streak + 1;
-	if (t->streak >= t->window && t->window < t->options.window) {
-		t->window++;
-		t->streak = 0;
+		w->window =
+			MAX(w->window * 3 / 4, MIN(w->window, LEAST_WINDOW));
+	w->streak = lost ? 0 : w->streak + 1;
+	if (w->streak >= w->window && w->window < w->options.window) {
+		w->window++;
+		w->streak = 0;
 	}
 }
 
 static void receive(void *data, const struct osm_mad_addr *from,
 		    const uint8_t *mad, size_t size)
 {
-	struct osm_transport *t = data;
+	struct wire *w = data;
 	struct request *request;
 
 	if (!ib_is_response(mad)) {
-		t->others.receive(t->others.data, from, mad, size);
+		w->others.receive(w->others.data, from, mad, size);
 		return;
 	}
-	request = take_off_wire(t, IB_GET(mad, mad, tid));
+	request = take_off_wire(w, IB_GET(mad, mad, tid));
 	if (!request)
 		return;
 	if (size < IB_OFFSET(dr_smp, initial_path) / 8 ||
 	    IB_GET(mad, dr_smp, attr_id) != request->smp.attr_id ||
 	    IB_GET(mad, dr_smp, status) & IB_STATUS_BUSY) {
-		miss(t, request);
+		miss(w, request);
 	} else {
-		adapt_window(t, request->tries > 1);
+		adapt_window(w, request->tries > 1);
 		request->smp.lane->misses = 0;
 		memcpy(request->smp.data, IB_AT(mad, dr_smp, data),
 		       IB_SMP_DATA_SIZE);
-		finish(t, request, IB_GET(mad, dr_smp, status));
+		finish(w, request, IB_GET(mad, dr_smp, status));
 	}
-	pump(t);
+	pump(w);
 }
 
 void osm_transport_run(struct osm_transport *t, unsigned count,
@@ -220,13 +244,22 @@ void osm_transport_run(struct osm_transport *t, unsigned count,
 		       void (*done)(void *data), void *data)
 {
 	g_assert(!t->done);
-	t->batch++;
+	t->batch = ++t->wire->batches;
 	t->feed = feed;
 	t->done = done;
 	t->data = data;
 	t->fed = 0;
 	t->count = count;
-	osm_timer_start(&t->timer, 0);
+	osm_timer_start(&t->wire->timer, 0);
+}
+
+static struct osm_transport *add_user(struct wire *w)
+{
+	struct osm_transport *t = g_new0(struct osm_transport, 1);
+
+	t->wire = w;
+	g_ptr_array_add(w->users, t);
+	return t;
 }
 
 struct osm_transport *osm_transport_new(struct osm_vendor *vendor,
@@ -234,52 +267,65 @@ struct osm_transport *osm_transport_new(struct osm_vendor *vendor,
 					const struct osm_bind_info *info,
 					GError **error)
 {
-	g_autofree struct osm_transport *t = g_new0(struct osm_transport, 1);
+	g_autofree struct wire *w = g_new0(struct wire, 1);
 	struct osm_bind_info ours = *info;
 
-	t->others = *info;
-	osm_timer_init(&t->timer, clock, pump, t);
+	w->others = *info;
+	osm_timer_init(&w->timer, clock, pump, w);
 	ours.receive = receive;
 	ours.timeout = time_out;
-	ours.data = t;
-	t->binding = osm_vendor_bind(vendor, &ours, error);
-	return t->binding ? g_steal_pointer(&t) : NULL;
+	ours.data = w;
+	w->binding = osm_vendor_bind(vendor, &ours, error);
+	if (!w->binding)
+		return NULL;
+	w->users = g_ptr_array_new_with_free_func(g_free);
+	return add_user(g_steal_pointer(&w));
+}
+
+struct osm_transport *osm_transport_fork(struct osm_transport *t)
+{
+	return add_user(t->wire);
 }
 
 unsigned osm_transport_halt(struct osm_transport *t)
 {
-	t->halted = true;
-	return t->on_wire;
+	t->wire->halted = true;
+	return t->wire->on_wire;
 }
 
 void osm_transport_free(struct osm_transport *t)
 {
-	if (!t)
+	struct wire *w = t ? t->wire : NULL;
+
+	if (!w)
 		return;
-	t->halted = true;
+	w->halted = true;
 	for (unsigned slot = 0; slot < MOST_ON_WIRE; slot++)
-		if (t->slots[slot])
-			g_free(take_off_wire(t, t->slots[slot]->tid));
-	while (t->turns.length)
-		take_turn(t);
-	osm_timer_stop(&t->timer);
-	osm_vendor_unbind(t->binding);
-	g_clear_error(&t->trouble);
-	g_free(t);
+		if (w->slots[slot])
+			g_free(take_off_wire(w, w->slots[slot]->tid));
+	while (w->turns.length)
+		take_turn(w);
+	osm_timer_stop(&w->timer);
+	osm_vendor_unbind(w->binding);
+	g_clear_error(&w->trouble);
+	g_ptr_array_unref(w->users);
+	g_free(w);
 }
 
 void osm_transport_configure(struct osm_transport *t,
 			     const struct osm_transport_options *options)
 {
-	t->options = *options;
+	struct wire *w = t->wire;
+
+	w->options = *options;
 	if (!options->window || options->window > MOST_ON_WIRE)
-		t->options.window = MOST_ON_WIRE;
-	t->window = t->options.window;
+		w->options.window = MOST_ON_WIRE;
+	w->window = w->options.window;
 }
 
 struct osm_binding *osm_transport_binding(const struct osm_transport *t)
 {
-	return t->binding;
+	return t->wire->binding;
 }
 
 struct osm_transport_counts osm_transport_counts(const struct osm_transport *t)
@@ -289,5 +335,5 @@ struct osm_transport_counts osm_transport_counts(const struct osm_transport *t)
 
 const char *osm_transport_trouble(const struct osm_transport *t)
 {
-	return t->trouble ? t->trouble->message : NULL;
+	return t->wire->trouble ? t->wire->trouble->message : NULL;
 }

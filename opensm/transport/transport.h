@@ -54,7 +54,9 @@ struct osm_transport *osm_transport_new(struct osm_vendor *vendor,
 					struct osm_clock *clock,
 					const struct osm_bind_info *info,
 					GError **error);
-/* Drops the batch under way, if any; its lanes must still exist. */
+/* For batches of its own within the same window. It goes with the transport. */
+struct osm_transport *osm_transport_fork(struct osm_transport *transport);
+/* Drops the batches under way, if any; their lanes must still exist. */
 void osm_transport_free(struct osm_transport *transport);
 void osm_transport_configure(struct osm_transport *transport,
 			     const struct osm_transport_options *options);

@@ -20,7 +20,7 @@ _LAST_NUMERIC_FORMAT = 1  # IB_FORMAT_HEX
 class _Field(c.Structure):
     _fields_ = [("name", c.c_char_p), ("offset", c.c_uint16), ("width", c.c_uint16),
                 ("count", c.c_uint16), ("host_offset", c.c_uint16), ("host_size", c.c_uint16),
-                ("format", c.c_int)]
+                ("format", c.c_int), ("component", c.c_uint8)]
 
 
 class _Layout(c.Structure):

@@ -70,7 +70,7 @@ static void launch(struct world *w, unsigned index, const char *format,
 	g_autofree char *flags = g_strdup_vprintf(format, args);
 	g_autofree char *line = g_strdup_printf(
 		"opensm -e -f %s -F %s %s", log,
-		strstr(flags, "-F") ? "unused" : test_file("empty.conf", ""),
+		strstr(flags, "-F ") ? "unused" : test_file("empty.conf", ""),
 		flags);
 	g_auto(osm_notes) notes = { 0 };
 	g_autoptr(osm_config) config = NULL;

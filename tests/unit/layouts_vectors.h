@@ -137,6 +137,55 @@ static const struct vector {
 	  "a679 85",
 	  "data_valid=fe01 lid1=8123 lid2=9457 pkey=8005 sl=9 qp1=a1b2c3 "
 	  "qp2=d4e5f7 gid1=" GID1 " gid2=" GID2 " switch_lid=a679 port=85" },
+	{ "SANotice", "81 @63 82" GID1_BYTES,
+	  "notice=81 notice[63]=82 issuer_gid=" GID1 },
+	{ "InformInfo",
+	  GID1_BYTES "8123 9457 ffff 81 83 8005 8040 a1b2c3 f3 ff d4e5f7",
+	  "gid=" GID1 " lid_begin=8123 lid_end=9457 is_generic=81 subscribe=83 "
+	  "type=8005 trap_number=8040 qp=a1b2c3 response_time=13 "
+	  "producer_type=d4e5f7" },
+	{ "InformInfoRecord", GID1_BYTES "8123 @24 81 @59 82",
+	  "subscriber_gid=" GID1 " number=8123 info=81 info[35]=82" },
+	{ "NodeRecord", "@4 81 @43 82", "info=81 info[39]=82" },
+	{ "PortInfoRecord", "8123 85 83 81 @67 82",
+	  "lid=8123 port=85 options=83 info=81 info[63]=82" },
+	{ "SLtoVLMappingTableRecord", "8123 85 87 @8 81 @15 82",
+	  "lid=8123 in_port=85 out_port=87 table=81 table[7]=82" },
+	{ "SwitchInfoRecord", "8123 @4 81 @23 82",
+	  "lid=8123 info=81 info[19]=82" },
+	{ "LinearForwardingTableRecord", "8123 9457 @8 81 @71 82",
+	  "lid=8123 block=9457 table=81 table[63]=82" },
+	{ "MulticastForwardingTableRecord", "8123 9f23 @8 81 @71 82",
+	  "lid=8123 position=9 block=123 table=81 table[63]=82" },
+	{ "SMInfoRecord", "8123 @4 81 @24 82", "lid=8123 info=81 info[20]=82" },
+	{ "LinkRecord", "8123 85 87 9457",
+	  "from_lid=8123 from_port=85 to_port=87 to_lid=9457" },
+	{ "P_KeyTableRecord", "8123 9457 85 @8 81 @71 82",
+	  "lid=8123 block=9457 port=85 table=81 table[63]=82" },
+	{ "VLArbitrationTableRecord", "8123 85 87 @8 81 @71 82",
+	  "lid=8123 port=85 block=87 table=81 table[63]=82" },
+	{ "ServiceRecord",
+	  "@112 81 @127 82 8123 @142 9457 80018005 @156 a1b2c3d5 "
+	  "8877665544332211 9988776655443321",
+	  "data8=81 data8[15]=82 data16=8123 data16[7]=9457 data32=80018005 "
+	  "data32[3]=a1b2c3d5 data64=8877665544332211,9988776655443321" },
+	{ "PathRecord",
+	  "8877665544332211 @44 79234583 85 7f 8005 9235 a3 65 a7 89",
+	  "service_id=8877665544332211 raw_traffic=0 flow_label=92345 "
+	  "hop_limit=83 "
+	  "tclass=85 reversible=0 pkey=8005 qos_class=923 mtu_selector=2 "
+	  "mtu=23 "
+	  "rate_selector=1 rate=25 life_selector=2 life=27 preference=89" },
+	{ "MultiPathRecord",
+	  "79234583 85 43 8005 9235 a3 65 a7 89 bf 8b 8d 87665544332211",
+	  "raw_traffic=0 flow_label=92345 hop_limit=83 tclass=85 reversible=0 "
+	  "num_paths=43 pkey=8005 qos_class=923 sl=5 mtu_selector=2 mtu=23 "
+	  "rate_selector=1 rate=25 life_selector=2 life=27 service_id_high=89 "
+	  "independence=2 sgid_count=8b dgid_count=8d "
+	  "service_id_low=87665544332211" },
+	{ "MCMemberRecord", "@38 a3 @42 65 a7 @47 83 95",
+	  "mtu_selector=2 rate_selector=1 life_selector=2 life=27 hop_limit=83 "
+	  "scope=9" },
 };
 
 #endif
