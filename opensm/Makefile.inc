@@ -21,7 +21,13 @@ opensm_libsm_a_SOURCES = \
 	opensm/manager/report.c opensm/manager/requests.c opensm/manager/sm.c \
 	opensm/manager/sm.h opensm/manager/sweep.c \
 	opensm/plan/lids.c opensm/plan/pkeys.c opensm/plan/plan.c \
-	opensm/plan/plan.h \
+	opensm/plan/plan.h opensm/plan/view.c opensm/plan/view.h \
+	opensm/program/multicast.c opensm/program/multicast.h \
+	opensm/sa/aliases.c opensm/sa/backlog.c opensm/sa/dump.c \
+	opensm/sa/events.c opensm/sa/groups.c opensm/sa/joins.c \
+	opensm/sa/parts.h opensm/sa/paths.c opensm/sa/ports.c opensm/sa/query.c \
+	opensm/sa/records.c opensm/sa/registry.c opensm/sa/registry.h \
+	opensm/sa/sa.c opensm/sa/sa.h opensm/sa/services.c \
 	opensm/program/parts.h opensm/program/pkeys.c opensm/program/ports.c \
 	opensm/program/program.c opensm/program/program.h \
 	opensm/program/switches.c \

@@ -25,11 +25,45 @@ void osm_fabric_free(struct osm_fabric *fabric)
 	g_free(fabric);
 }
 
+static size_t node_size(const struct ib_node_info *info)
+{
+	return sizeof(struct osm_node) +
+	       (info->num_ports + 1U) * sizeof(struct osm_port);
+}
+
+struct osm_fabric *osm_fabric_copy(const struct osm_fabric *fabric)
+{
+	struct osm_fabric *copy = osm_fabric_new();
+	g_autofree struct osm_port **twins =
+		g_new(struct osm_port *, fabric->n_ports);
+
+	osm_each_node(fabric, node) {
+		struct osm_node *twin = g_memdup2(node, node_size(&node->info));
+
+		twin->label = g_strdup(node->label);
+		twin->lane = (struct osm_lane){ 0 };
+		osm_each_port_of(twin, port) {
+			port->node = twin;
+			port->last_peer = port->claim = NULL;
+			port->pkeys = g_memdup2(
+				port->pkeys, port->n_pkeys * sizeof(uint16_t));
+			twins[port->id] = port;
+		}
+		g_ptr_array_add(copy->nodes, twin);
+		g_hash_table_add(copy->by_guid, twin);
+	}
+	osm_each_port(copy, port)
+		if (port->peer)
+			port->peer = twins[port->peer->id];
+	copy->local = twins[fabric->local->id];
+	copy->n_ports = fabric->n_ports;
+	copy->routes = fabric->routes ? osm_routes_ref(fabric->routes) : NULL;
+	return copy;
+}
+
 struct osm_node *osm_node_new(const struct ib_node_info *info)
 {
-	struct osm_node *node =
-		g_malloc0(sizeof(*node) +
-			  (info->num_ports + 1U) * sizeof(node->ports[0]));
+	struct osm_node *node = g_malloc0(node_size(info));
 
 	node->guid = info->node_guid;
 	node->info = *info;

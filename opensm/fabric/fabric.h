@@ -91,6 +91,8 @@ struct osm_fabric {
 
 struct osm_fabric *osm_fabric_new(void);
 void osm_fabric_free(struct osm_fabric *fabric);
+/* Shares only the routes. Not during a discovery. */
+struct osm_fabric *osm_fabric_copy(const struct osm_fabric *fabric);
 /* The caller owns it until it is among a fabric's nodes. */
 struct osm_node *osm_node_new(const struct ib_node_info *info);
 void osm_node_free(void *node);

@@ -19,6 +19,11 @@ static void describe_self(const struct osm_sm *sm, bool with_key, uint8_t *data)
 				config->sm_priority, sm->election.state });
 }
 
+void osm_election_describe(void *sm, uint8_t *sm_info)
+{
+	describe_self(sm, true, sm_info);
+}
+
 static void resume(struct osm_sm *sm, const char *cause)
 {
 	sm->election.state = IB_SM_DISCOVERING;

@@ -8,6 +8,7 @@
 #include "opensm/discover/discover.h"
 #include "opensm/manager/sm.h"
 #include "opensm/program/program.h"
+#include "opensm/sa/sa.h"
 #include "opensm/state/state.h"
 
 /* Rounds of discover, plan and program, until nothing more can be gained. */
@@ -63,7 +64,8 @@ struct osm_sm {
 	struct osm_capture *capture;
 	uint64_t port_guid;
 	struct osm_transport *transport;
-	struct osm_binding *routed, *sa;
+	struct osm_binding *routed;
+	struct osm_sa *sa;
 	struct osm_fabric *fabric;
 	struct osm_election election;
 
@@ -72,7 +74,7 @@ struct osm_sm {
 		said[OSM_N_TOPICS]; /* What is logged and still holds. */
 	char *status, *complaint;
 	const char *wanted; /* The cause of the next sweep, if one is due. */
-	bool wants_heavy;
+	bool wants_heavy, must_plan;
 	bool has_programmed;	  /* Since it last took charge. */
 	bool settled;		  /* The fabric is as the last plan has it. */
 	bool up, faulty;	  /* As last announced. */
@@ -83,7 +85,7 @@ struct osm_sm {
 	uint8_t port_state; /* As the vendor last told it. */
 	unsigned traps_logged, stop_polls;
 	int exit_status;
-	bool stopping, told_of_sa;
+	bool stopping;
 };
 
 G_GNUC_PRINTF(2, 3)
@@ -109,6 +111,8 @@ void osm_election_init(struct osm_sm *sm);
 bool osm_election_decide(struct osm_sm *sm, const GArray *rivals);
 /* A batch's `feed`: tells a manager that handed over to us that we have it. */
 void osm_election_acknowledge(void *sm, unsigned index);
+/* Our SMInfo, with its key. */
+void osm_election_describe(void *sm, uint8_t *sm_info);
 /* Makes the SMInfo request its own response. */
 void osm_election_answer(struct osm_sm *sm, uint8_t *smp);
 

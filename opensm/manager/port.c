@@ -76,8 +76,17 @@ static const ib_port_attr_t *best_port(const GArray *ports, uint64_t guid)
 	return best;
 }
 
+static void sweep_for_groups(void *data)
+{
+	struct osm_sm *sm = data;
+
+	sm->must_plan = true;
+	osm_sweep_request(sm, "more groups", 0);
+}
+
 /* All classes are bound before IsSM is raised, which draws their MADs to us. */
-static bool bind_classes(struct osm_sm *sm, GError **error)
+static bool bind_classes(struct osm_sm *sm, struct osm_notes *notes,
+			 GError **error)
 {
 	const uint64_t get_set =
 		OSM_METHOD_BIT(IB_METHOD_GET) | OSM_METHOD_BIT(IB_METHOD_SET);
@@ -96,13 +105,13 @@ static bool bind_classes(struct osm_sm *sm, GError **error)
 	sm->routed = osm_vendor_bind(sm->vendor, &info, error);
 	if (!sm->routed)
 		return false;
-	info.mgmt_class = IB_CLASS_SA;
-	info.class_version = IB_SA_CLASS_VERSION;
-	info.rmpp = true;
-	info.methods = get_set | OSM_METHOD_BIT(IB_METHOD_GET_TABLE) |
-		       OSM_METHOD_BIT(IB_METHOD_GET_MULTI) |
-		       OSM_METHOD_BIT(IB_METHOD_DELETE);
-	sm->sa = osm_vendor_bind(sm->vendor, &info, error);
+	sm->sa = osm_sa_new(
+		&(struct osm_sa_options){
+			sm->options.clock, sm->log, sm->transport, sm->vendor,
+			sm->port_guid, sm->state.folder,
+			sm->options.dump_folder, osm_election_describe,
+			sweep_for_groups, sm },
+		notes, error);
 	return sm->sa;
 }
 
@@ -129,7 +138,7 @@ bool osm_sm_attach(struct osm_sm *sm, struct osm_notes *notes, GError **error)
 			"module ib_umad is loaded; or simulate with "
 			"--sim_topology.");
 	sm->port_guid = port->port_guid;
-	if (!bind_classes(sm, error) ||
+	if (!bind_classes(sm, notes, error) ||
 	    !osm_vendor_set_sm(sm->vendor, sm->port_guid, true, error))
 		return false;
 	osm_note(notes, OSM_LOG_INFO, "sm.start",

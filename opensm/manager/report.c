@@ -85,6 +85,8 @@ static void store(struct osm_sm *sm, bool changed)
 	g_auto(osm_notes) notes = { 0 };
 
 	osm_state_save(&sm->state, &notes);
+	if (changed)
+		osm_sa_stamp(sm->sa);
 	osm_log_news(sm->log, &sm->said[OSM_TOPIC_FILES], &notes);
 	if (!folder || !changed || sm->sweep.failed)
 		return;

@@ -1,4 +1,4 @@
-/* The MADs that others send us: traps, SMInfo, and requests for the SA. */
+/* The SMPs that others send us: traps and SMInfo. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -118,6 +118,7 @@ static void take_trap(struct osm_sm *sm, uint8_t *smp)
 		 (notice.trap_number == IB_TRAP_LOCAL_CHANGE ||
 		  notice.trap_number == IB_TRAP_SYSTEM_IMAGE_GUID);
 	log_trap(sm, &notice, link || change);
+	osm_sa_forward(sm->sa, IB_AT(smp, smp, data));
 	if (change)
 		g_hash_table_add(sm->changed_lids,
 				 GUINT_TO_POINTER(notice.issuer_lid));
@@ -126,25 +127,6 @@ static void take_trap(struct osm_sm *sm, uint8_t *smp)
 				  OSM_MS(FOLD_MS));
 	IB_SET(smp, smp, method, IB_METHOD_TRAP_REPRESS);
 	IB_SET(smp, smp, m_key, sm->settings.config->m_key);
-}
-
-/* A prompt refusal spares the client its timeouts. */
-static void refuse_sa_request(struct osm_sm *sm, uint8_t *mad)
-{
-	unsigned method = IB_GET(mad, mad, method);
-
-	if (!sm->told_of_sa)
-		osm_log_event(
-			sm->log, OSM_LOG_WARNING, "sa.refused",
-			"A host asks for subnet administration, which this "
-			"release "
-			"lacks. IPoIB, RDMA CM and multicast will not work.");
-	sm->told_of_sa = true;
-	IB_SET(mad, mad, method,
-	       IB_METHOD_RESPONSE |
-		       (method == IB_METHOD_SET ? IB_METHOD_GET : method));
-	IB_SET(mad, mad, status, IB_STATUS_BAD_ATTRIBUTE);
-	memset(mad + IB_MAD_HEADER_SIZE, 0, IB_MAD_SIZE - IB_MAD_HEADER_SIZE);
 }
 
 void osm_sm_receive(void *data, const struct osm_mad_addr *from,
@@ -158,14 +140,10 @@ void osm_sm_receive(void *data, const struct osm_mad_addr *from,
 	if (ib_is_response(request) || sm->stopping)
 		return;
 	memcpy(mad, request, MIN(size, sizeof(mad)));
-	if (mgmt_class == IB_CLASS_SA) {
-		binding = sm->sa;
-		refuse_sa_request(sm, mad);
-	} else if (IB_GET(mad, mad, method) == IB_METHOD_TRAP) {
+	if (IB_GET(mad, mad, method) == IB_METHOD_TRAP)
 		take_trap(sm, mad);
-	} else {
+	else
 		osm_election_answer(sm, mad);
-	}
 	/* The hop pointer and the paths go back just as they came. */
 	if (mgmt_class == IB_CLASS_DR_SMP) {
 		binding = osm_transport_binding(sm->transport);

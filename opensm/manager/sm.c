@@ -206,6 +206,7 @@ void osm_sm_end(struct osm_sm *sm, int exit_status)
 		return;
 	halt(sm);
 	sm->exit_status = exit_status;
+	osm_sa_halt(sm->sa);
 	osm_transport_halt(sm->transport);
 	osm_vendor_set_sm(sm->vendor, sm->port_guid, false, NULL);
 	osm_timer_start(&sm->stop_timer, OSM_MS(STOP_POLL_MS));
@@ -227,6 +228,7 @@ void osm_sm_free(struct osm_sm *sm)
 	halt(sm);
 	osm_timer_stop(&sm->stop_timer);
 	osm_transport_free(sm->transport);
+	osm_sa_free(sm->sa);
 	osm_capture_close(sm->capture);
 	osm_vendor_delete(sm->vendor);
 	osm_sweep_clear(sm);

@@ -88,12 +88,21 @@ static void programmed(void *data)
 	sweep->writes.pkey_blocks += writes->pkey_blocks;
 	sweep->writes.lft_blocks += writes->lft_blocks;
 	sweep->writes.activated += writes->activated;
+	osm_sa_settle(sm->sa, &sweep->program);
 	sm->has_programmed = true;
 	sm->settled = !sweep->program.unfinished && !sweep->program.stirred;
 	osm_ledger_update(&sm->state.ledger, sm->fabric);
 	osm_state_set_routing(&sm->state,
 			      routing_options(sweep->settings.config));
 	end_round(sm);
+}
+
+static void routed(void *data)
+{
+	struct osm_sm *sm = data;
+
+	osm_sa_publish(sm->sa, sm->fabric, &sm->sweep.plan,
+		       &sm->sweep.settings);
 }
 
 static void make_plan(void *data, const atomic_bool *cancelled)
@@ -129,7 +138,8 @@ static void planned(void *data)
 	sweep->program =
 		(struct osm_program){ sm->fabric,   sm->transport,
 				      &sweep->plan, sweep->settings.config,
-				      programmed,   sm };
+				      programmed,   sm,
+				      routed,	    osm_sa_mft_top(sm->sa) };
 	osm_program_start(&sweep->program);
 }
 
@@ -139,11 +149,12 @@ static void start_plan(void *data)
 	struct osm_sweep *sweep = &sm->sweep;
 	const struct osm_config *config = sweep->settings.config;
 
-	if (sm->settled && !sweep->discovery.learned) {
+	if (sm->settled && !sweep->discovery.learned && !sm->must_plan) {
 		end_round(sm);
 		return;
 	}
-	sm->settled = false;
+	sm->settled = sm->must_plan = false;
+	osm_sa_inspect(sm->sa, &sweep->discovery);
 	sweep->request = (struct osm_plan_request){
 		sm->fabric,
 		&sm->state.ledger,
@@ -180,6 +191,7 @@ static bool has_link(struct osm_sm *sm)
 static void let_go(struct osm_sm *sm)
 {
 	sm->up = sm->faulty = sm->settled = false;
+	osm_sa_withdraw(sm->sa);
 	if (sm->election.state == IB_SM_STANDBY) {
 		sm->has_programmed = false;
 		osm_fabric_free(sm->fabric);

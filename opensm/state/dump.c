@@ -208,9 +208,7 @@ void osm_dump(const struct osm_fabric *fabric, const char *folder,
 		void (*dump)(FILE *file, const struct osm_fabric *fabric);
 	} dumps[] = { { "opensm-subnet.lst", dump_links },
 		      { "opensm.fdbs", dump_hops },
-		      { "opensm-lfts.dump", dump_tables },
-		      /* With no multicast group, ibdmchk needs it empty. */
-		      { "opensm.mcfdbs", NULL } };
+		      { "opensm-lfts.dump", dump_tables } };
 
 	for (size_t i = 0; i < (with_routes ? G_N_ELEMENTS(dumps) : 1); i++) {
 		g_autofree char *path =
@@ -221,7 +219,7 @@ void osm_dump(const struct osm_fabric *fabric, const char *folder,
 
 		(void)remove(draft);
 		file = fopen(draft, "wxe");
-		if (file && dumps[i].dump)
+		if (file)
 			dumps[i].dump(file, fabric);
 		failed = !file || ferror(file);
 		failed |= file && fclose(file);

@@ -1,0 +1,76 @@
+/*
+ * The fabric as it was last programmed. A view never changes, so any thread may
+ * read it while the next sweep runs.
+ */
+#ifndef OPENSM_PLAN_VIEW_H
+#define OPENSM_PLAN_VIEW_H
+
+#include "opensm/config/settings.h"
+#include "opensm/plan/plan.h"
+
+/* An end port that has its LID. */
+struct osm_end {
+	uint64_t guid; /* First, as a key. */
+	struct osm_port *port;
+	const uint16_t *keys; /* The P_Keys that it holds by right. */
+	uint32_t mbps;	      /* Of its link, as is the MTU. */
+	osm_switch_id sw;     /* OSM_NO_SWITCH if there is none. */
+	uint16_t lid, n_keys;
+	uint8_t lmc, mtu, sw_port;
+};
+
+struct osm_hop {
+	osm_switch_id to; /* OSM_NO_SWITCH unless the cable leads to one. */
+	uint32_t mbps;
+	uint8_t mtu;
+};
+
+struct osm_view_switch {
+	struct osm_node *node;
+	struct osm_hop *hops; /* By port. */
+};
+
+/* Counted references. */
+typedef struct osm_view {
+	struct osm_fabric *fabric; /* A copy. Its lanes belong to the loop. */
+	struct osm_settings settings;
+	struct osm_trees *trees;
+	struct osm_view_switch *switches; /* As in the fabric's routes. */
+	struct osm_end *ends;		  /* In order of LID. */
+	uint32_t n_switches, n_ends;
+	/* The least that any cable between switches, or to a host, can do. */
+	struct osm_hop weakest_trunk, weakest_host;
+	unsigned n_mlids; /* That every switch has room for. */
+
+	/* Private. */
+	uint16_t *by_lid, *keys;
+	GHashTable *by_guid;
+	struct osm_hop *hops;
+} osm_view;
+
+struct osm_view *osm_view_new(const struct osm_fabric *fabric,
+			      const struct osm_plan *plan,
+			      const struct osm_settings *settings);
+struct osm_view *osm_view_ref(struct osm_view *view);
+void osm_view_unref(struct osm_view *view);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_view, osm_view_unref)
+
+/* NULL if there is none. */
+static inline const struct osm_end *osm_view_lid(const struct osm_view *view,
+						 uint16_t lid)
+{
+	return view->by_lid[lid] ? &view->ends[view->by_lid[lid] - 1] : NULL;
+}
+
+const struct osm_end *osm_view_guid(const struct osm_view *view, uint64_t guid);
+
+/* Its best key for the partition, whatever bit `pkey` has; 0 if it has none. */
+uint16_t osm_end_key(const struct osm_end *end, uint16_t pkey);
+/* The first key with which `from` can talk to `to`, or 0. */
+uint16_t osm_ends_key(const struct osm_end *from, const struct osm_end *to);
+/* Narrows `limit` to what the way can carry. False if there is no way. */
+bool osm_view_follow(const struct osm_view *view, const struct osm_end *from,
+		     const struct osm_end *to, uint16_t lid,
+		     struct osm_hop *limit);
+
+#endif

@@ -1,0 +1,368 @@
+/* OpenSM's opensm-sa.dump, both ways, and its opensm.mcfdbs. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "complib/text.h"
+#include "opensm/sa/parts.h"
+
+/* A line's values are kept in a record, with what it lacks behind it. */
+enum {
+	BEHIND = 8 * OSM_LONGEST_RECORD,
+	LINE_BYTES = OSM_LONGEST_RECORD + 16,
+	MOST_MIB = 1024,
+	NAME_BITS = 512
+};
+
+struct column {
+	const char *label;
+	uint16_t offset, width; /* In bits. */
+};
+
+/* clang-format off */
+#define AT(layout, field) IB_OFFSET(layout, field), IB_WIDTH(layout, field)
+#define FROM(layout, field, width) IB_OFFSET(layout, field), width
+#define INFO(field, width) \
+	IB_OFFSET(inform_record, info) + IB_OFFSET(inform_info, field), width
+#define GUID(n) \
+	{ " guid" #n "=", 64 + IB_OFFSET(guid_record, guids) + 64 * (n), 64 }
+
+static const struct line {
+	const char *start;
+	struct column columns[20];
+} lines[OSM_N_KINDS] = {
+	[OSM_GROUPS] = { "MC Group", {
+		{ " mgid=", AT(member_record, mgid) },
+		{ " port_gid=", AT(member_record, port_gid) },
+		{ " qkey=", AT(member_record, qkey) },
+		{ " mlid=", AT(member_record, mlid) },
+		{ " mtu=", FROM(member_record, mtu_selector, 8) },
+		{ " tclass=", AT(member_record, tclass) },
+		{ " pkey=", AT(member_record, pkey) },
+		{ " rate=", FROM(member_record, rate_selector, 8) },
+		{ " pkt_life=", FROM(member_record, life_selector, 8) },
+		{ " sl_flow_hop=", FROM(member_record, sl, 32) },
+		{ " scope_state=", FROM(member_record, scope, 8) },
+		{ " proxy_join=", AT(member_record, proxy_join) } } },
+	[OSM_MEMBERS] = { "mcm_port:", {
+		{ " port_gid=", AT(member_record, port_gid) },
+		{ " scope_state=", FROM(member_record, scope, 8) },
+		{ " proxy_join=", AT(member_record, proxy_join) } } },
+	[OSM_ALIASES] = { "GUIDInfo Record:", {
+		{ " base_guid=", 0, 64 }, { " lid=", BEHIND, 16 },
+		{ " block_num=", 64 + IB_OFFSET(guid_record, block), 8 },
+		GUID(0), GUID(1), GUID(2), GUID(3),
+		GUID(4), GUID(5), GUID(6), GUID(7) } },
+	[OSM_SERVICES] = { "Service Record:", {
+		{ " id=", AT(service_record, id) },
+		{ " gid=", AT(service_record, gid) },
+		{ " pkey=", AT(service_record, pkey) },
+		{ " lease=", AT(service_record, lease) },
+		{ " key=", AT(service_record, key) },
+		{ " name=", AT(service_record, name) },
+		{ " data8=", AT(service_record, data8) },
+		{ " data16=", AT(service_record, data16) },
+		{ " data32=", AT(service_record, data32) },
+		{ " data64=", AT(service_record, data64) },
+		{ " modified_time=", BEHIND, 32 },
+		{ " lease_period=", AT(service_record, lease) } } },
+	[OSM_SUBSCRIPTIONS] = { "InformInfo Record:", {
+		{ " subscriber_gid=", AT(inform_record, subscriber_gid) },
+		{ " subscriber_enum=", BEHIND + 56, 8 },
+		{ " InformInfo: gid=", INFO(gid, 128) },
+		{ " lid_range_begin=", INFO(lid_begin, 16) },
+		{ " lid_range_end=", INFO(lid_end, 16) },
+		{ " is_generic=", INFO(is_generic, 8) },
+		{ " subscribe=", INFO(subscribe, 8) },
+		{ " trap_type=", INFO(type, 16) },
+		{ " trap_num=", INFO(trap_number, 16) },
+		{ " qpn_resp_time_val=", INFO(qp, 32) },
+		{ " node_type=", INFO(producer_type, 24) },
+		{ " rep_addr: lid=", BEHIND, 16 },
+		{ " path_bits=", BEHIND + 56, 8 },
+		{ " static_rate=", BEHIND + 56, 8 },
+		{ " remote_qp=", INFO(qp, 24) },
+		{ " remote_qkey=", BEHIND + 64, 32 },
+		{ " pkey_ix=", BEHIND + 16, 16 },
+		{ " sl=", BEHIND + 32, 8 } } },
+};
+/* clang-format on */
+
+/* Returns what follows the value, or NULL. */
+static const char *read_value(const char *text, const struct column *c,
+			      uint8_t *record)
+{
+	char *end = c->width == NAME_BITS && *text == '\''
+			    ? strrchr(text + 1, '\'')
+			    : NULL;
+
+	if (c->width == NAME_BITS) {
+		if (end)
+			memcpy(record + c->offset / 8, text + 1,
+			       MIN(end - text - 1, NAME_BITS / 8));
+		return end;
+	}
+	for (unsigned done = 0; done < c->width;
+	     done += 64, text = end + (*end == ':')) {
+		ib_set_bits(record, c->offset + done, MIN(c->width, 64),
+			    strtoull(text, &end, 16));
+		if (end == text)
+			return NULL;
+	}
+	return text;
+}
+
+/* Whether the record has a place in this fabric. `group` is the last one read.
+ */
+static bool take(struct osm_sa *sa, enum osm_kind kind, uint8_t *record,
+		 uint8_t *group)
+{
+	static const size_t guid_at[OSM_N_KINDS] = {
+		[OSM_MEMBERS] = 24, [OSM_SERVICES] = 16, [OSM_SUBSCRIPTIONS] = 8
+	};
+	const struct osm_end *end =
+		osm_sa_port(sa, ib_get_bits(record + guid_at[kind], 0, 64));
+	uint64_t extra = kind == OSM_ALIASES;
+
+	if (kind == OSM_GROUPS) {
+		memset(IB_AT(record, member_record, port_gid), 0, IB_GID_SIZE);
+		IB_SET(record, member_record, join_state, 0);
+		IB_SET(record, member_record, proxy_join, 0);
+		memcpy(group, record, IB_SIZE(member_record));
+		if (*record != 0xff ||
+		    osm_registry_find(&sa->registry, kind, record) ||
+		    !osm_groups_mlid_is_free_for(sa, record))
+			return false;
+	} else if (!end ||
+		   (kind == OSM_MEMBERS &&
+		    !osm_registry_find(&sa->registry, OSM_GROUPS, group))) {
+		return false;
+	}
+	if (kind == OSM_MEMBERS) {
+		osm_gid_set(IB_AT(record, member_record, port_gid), 0,
+			    ib_get_bits(record + guid_at[kind], 0, 64));
+		memcpy(record, group, IB_GID_SIZE);
+		IB_SET(record, member_record, mlid,
+		       IB_GET(osm_registry_find(&sa->registry, OSM_GROUPS,
+						group)
+				      ->record,
+			      member_record, mlid));
+		IB_SET(record, member_record, scope, 0);
+	}
+	if (kind == OSM_SUBSCRIPTIONS)
+		extra = OSM_SUBSCRIBED(ib_get_bits(record, BEHIND + 16, 16),
+				       ib_get_bits(record, BEHIND + 36, 4), 0);
+	if (kind == OSM_SERVICES)
+		osm_services_add(sa, record, end->guid);
+	else
+		osm_registry_put(&sa->registry, kind, record,
+				 kind == OSM_GROUPS ? 0 : end->guid, extra);
+	if (kind != OSM_GROUPS)
+		osm_ports_note(sa, end->guid, false);
+	return true;
+}
+
+/* OSM_N_KINDS for a line that cannot be read. */
+static enum osm_kind read_line(const char *text, uint8_t *record)
+{
+	enum osm_kind kind = OSM_GROUPS;
+
+	while (kind < OSM_N_KINDS && !g_str_has_prefix(text, lines[kind].start))
+		kind++;
+	for (const struct column *c = kind < OSM_N_KINDS ? lines[kind].columns
+							 : NULL;
+	     c && c->label; c++) {
+		text = strstr(text, c->label);
+		text = text ? read_value(text + strlen(c->label), c, record)
+			    : NULL;
+		if (!text)
+			return OSM_N_KINDS;
+	}
+	return kind;
+}
+
+void osm_sa_import(struct osm_sa *sa, const char *path)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *text = osm_text_read(path, MOST_MIB, &error);
+	g_auto(GStrv) all = g_strsplit(text ? text : "", "\n", -1);
+	uint8_t group[IB_SIZE(member_record)] = { 0 };
+	unsigned taken = 0, left = 0, bad_line = 0;
+
+	/* Members may go by an alias that a later line gives. */
+	for (int aliases = 1; aliases >= 0; aliases--)
+		for (unsigned n = 0; all[n]; n++) {
+			uint8_t record[LINE_BYTES] = { 0 };
+			const char *line = g_strstrip(all[n]);
+			enum osm_kind kind = read_line(line, record);
+
+			if (kind == OSM_N_KINDS && *line && *line != '#') {
+				bad_line = bad_line ? bad_line : n + 1;
+				*group = 0;
+			} else if (kind != OSM_N_KINDS &&
+				   (kind == OSM_ALIASES) == aliases) {
+				++*(take(sa, kind, record, group) ? &taken
+								  : &left);
+			}
+		}
+	if (error)
+		osm_log_event(sa->options.log, OSM_LOG_WARNING, "sa.loaded",
+			      "%s. Hosts are asked to register again.",
+			      error->message);
+	else if (bad_line)
+		osm_log_event(
+			sa->options.log, OSM_LOG_WARNING, "sa.loaded",
+			"%s:%u: expected a whole record. The %u sound ones are "
+			"loaded, and hosts are asked to register again.",
+			path, bad_line, taken);
+	else
+		osm_log_event(sa->options.log, OSM_LOG_INFO, "sa.loaded",
+			      "Loaded %u records from %s; %u more have no "
+			      "place in this fabric.",
+			      taken, path, left);
+	if (bad_line)
+		sa->journal = OSM_JOURNAL_DOUBTFUL;
+}
+
+static void write_line(GString *text, const struct osm_sa *sa,
+		       enum osm_kind kind, const struct osm_entry *entry)
+{
+	const struct osm_end *end = osm_view_guid(sa->view, entry->owner);
+	uint8_t record[LINE_BYTES] = { 0 };
+
+	memcpy(record, entry->record, osm_registry_size(kind));
+	g_string_append(text, lines[kind].start);
+	ib_set_bits(record, BEHIND, 16, end ? end->lid : 0);
+	if (kind == OSM_GROUPS)
+		g_string_append_printf(
+			text, " 0x%04x %s:",
+			(unsigned)IB_GET(record, member_record, mlid),
+			entry->extra ? " (well known)" : "");
+	if (kind == OSM_MEMBERS) {
+		ib_set_bits(IB_AT(record, member_record, port_gid), 0, 64,
+			    sa->view->settings.config->subnet_prefix);
+		IB_SET(record, member_record, scope, record[1] & 0xf);
+	} else if (kind == OSM_SERVICES) {
+		IB_SET(record, service_record, lease,
+		       osm_services_lease_left(sa, entry));
+		ib_set_bits(record, BEHIND, 32,
+			    osm_clock_now(sa->options.clock) / OSM_SECONDS(1));
+	} else if (kind == OSM_SUBSCRIPTIONS) {
+		ib_set_bits(record, BEHIND + 16, 24,
+			    OSM_SUBSCRIBED_PKEY_INDEX(entry->extra) << 8 |
+				    OSM_SUBSCRIBED_SL(entry->extra));
+		ib_set_bits(record, BEHIND + 64, 32, IB_QP1_QKEY);
+	}
+	for (const struct column *c = lines[kind].columns; c->label; c++) {
+		g_autofree char *name =
+			c->width == NAME_BITS
+				? g_strndup((char *)record + c->offset / 8,
+					    NAME_BITS / 8)
+				: NULL;
+
+		g_string_append(text, c->label);
+		if (name) {
+			osm_text_escape(g_string_append_c(text, '\''), name,
+					"'");
+			g_string_append_c(text, '\'');
+		}
+		for (unsigned done = 0; !name && done < c->width; done += 64)
+			g_string_append_printf(
+				text, "%s0x%0*" PRIx64, done ? ":" : "",
+				MIN(c->width, 64) / 4,
+				ib_get_bits(record, c->offset + done,
+					    MIN(c->width, 64)));
+	}
+	g_string_append(text, "\n\n");
+}
+
+static void write_records(GString *text, const struct osm_sa *sa)
+{
+	static const enum osm_kind order[] = { OSM_ALIASES, OSM_GROUPS,
+					       OSM_SUBSCRIPTIONS,
+					       OSM_SERVICES };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
+		osm_each_entry(sa->registry.tables[order[i]], entry)
+		{
+			write_line(text, sa, order[i], entry);
+			if (order[i] == OSM_GROUPS)
+				osm_each_entry_with(
+					sa->registry.tables[OSM_MEMBERS],
+					entry->record, IB_GID_SIZE, member)
+					write_line(text, sa, OSM_MEMBERS,
+						   member);
+		}
+}
+
+static void write_trees(GString *text, const struct osm_sa *sa)
+{
+	unsigned n_mlids =
+		osm_multicast_blocks(sa->multicast) * IB_MFT_BLOCK_SIZE;
+
+	for (osm_switch_id sw = 0; sw < sa->view->n_switches; sw++) {
+		const struct osm_node *node = sa->view->switches[sw].node;
+		size_t start = text->len;
+
+		for (unsigned mlid = IB_LID_MIN_MULTICAST;
+		     mlid < IB_LID_MIN_MULTICAST + n_mlids; mlid++) {
+			size_t row = text->len;
+
+			for (unsigned p = 0; p <= node->info.num_ports; p++) {
+				if (!(osm_multicast_ports(
+					      sa->multicast, node, mlid,
+					      p / IB_MFT_PORTS_PER_POSITION) >>
+					      p % IB_MFT_PORTS_PER_POSITION &
+				      1))
+					continue;
+				if (text->len == start)
+					g_string_append_printf(
+						text,
+						"\nSwitch 0x%016" PRIx64
+						"\nLID    : Out Port(s)\n",
+						node->guid);
+				if (text->len == row || row == start)
+					g_string_append_printf(
+						text, "0x%04X :", mlid);
+				g_string_append_printf(text, " 0x%03X ", p);
+				row = SIZE_MAX;
+			}
+			if (row == SIZE_MAX)
+				g_string_append_c(text, '\n');
+		}
+	}
+}
+
+static void write_file(const struct osm_sa *sa, const char *name,
+		       void (*write)(GString *text, const struct osm_sa *sa),
+		       int mode, struct osm_notes *notes)
+{
+	const char *folder = sa->view->settings.config->dump_files_dir;
+	g_autofree char *path = g_build_filename(
+		folder ? folder : sa->options.dump_folder, name, NULL);
+	g_autoptr(GString) text = g_string_new(NULL);
+
+	if (!folder && !sa->options.dump_folder)
+		return;
+	write(text, sa);
+	if (!g_file_set_contents_full(path, text->str, (gssize)text->len,
+				      G_FILE_SET_CONTENTS_CONSISTENT |
+					      G_FILE_SET_CONTENTS_ONLY_EXISTING,
+				      mode, NULL))
+		osm_note(notes, OSM_LOG_WARNING, "dump.failed",
+			 "Cannot write %s: %s. Name another folder with "
+			 "dump_files_dir.",
+			 path, g_strerror(errno));
+}
+
+void osm_sa_dump(void *data)
+{
+	struct osm_sa *sa = data;
+	g_auto(osm_notes) notes = { 0 };
+
+	if (sa->view && sa->view->settings.config->sa_db_dump)
+		write_file(sa, "opensm-sa.dump", write_records, 0600, &notes);
+	if (sa->view &&
+	    sa->view->settings.config->log_flags & OSM_LOG_FLAG_ROUTING)
+		write_file(sa, "opensm.mcfdbs", write_trees, 0644, &notes);
+	osm_log_news(sa->options.log, &sa->dump_faults, &notes);
+}

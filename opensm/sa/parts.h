@@ -1,0 +1,255 @@
+/* What the parts of the SA share. */
+#ifndef OPENSM_SA_PARTS_H
+#define OPENSM_SA_PARTS_H
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "complib/rate.h"
+#include "complib/record.h"
+#include "opensm/program/multicast.h"
+#include "opensm/sa/registry.h"
+#include "opensm/sa/sa.h"
+
+/* A port, under its own GUID or an alias. */
+struct osm_named {
+	const struct osm_end *end; /* NULL if there is none. */
+	uint64_t prefix, guid;
+};
+
+struct osm_query {
+	struct osm_sa *sa; /* Not for a query that runs on a thread. */
+	struct osm_view *view;
+	const struct osm_handler *handler;
+	const struct ib_record *record;
+	struct osm_mad_addr from;
+	const struct osm_end *asker;
+	const uint8_t *mad, *wanted; /* The request, and the record in it. */
+	size_t size;
+	uint64_t mask;
+	uint8_t method;
+	bool trusted;
+	struct osm_named source, goal; /* If the query names them. */
+	GTree *aliases;
+	const atomic_bool *cancelled;
+
+	GByteArray *reply; /* Room for the header, then the records. */
+	unsigned count;
+	uint16_t status;
+};
+
+/* Offers the records of one port. `record` is zeroed but for its LID. */
+typedef void osm_lister(struct osm_query *q, const struct osm_end *end,
+			uint8_t *record);
+
+/* How the SA serves one attribute. Any function may be NULL. */
+struct osm_handler {
+	uint16_t attr_id;
+	/* Runs first. If true, `list` runs on a thread and reads the view
+	 * alone. */
+	bool (*is_wide)(struct osm_query *q);
+	void (*list)(struct osm_query *q);
+	void (*set)(struct osm_query *q);
+	void (*delete)(struct osm_query *q);
+	osm_lister *of_port;
+	/* The Get that fills in the table of a listed record. */
+	struct osm_smp (*fetch)(const struct osm_view *view,
+				const uint8_t *record);
+};
+
+struct osm_sa {
+	struct osm_sa_options options;
+	struct osm_binding *binding;
+	struct osm_view *view; /* NULL while the subnet is not ours. */
+	struct osm_registry registry;
+	enum osm_journal journal; /* As found at the start. */
+	struct osm_multicast *multicast;
+	GArray *rivals;	  /* The other managers' ib_sm_infos. */
+	unsigned debtors; /* Ports that this sweep asks to register again. */
+	bool halted;
+
+	/* sa.c */
+	GByteArray *reply;
+	GQueue held;
+	struct osm_timer log_window;
+	unsigned logged;
+	/* backlog.c */
+	struct osm_backlog *backlog;
+	/* groups.c */
+	GArray *mlids;
+	unsigned first_free_mlid;
+	uint16_t mft_top;
+	uint32_t mgid_serial;
+	/* services.c */
+	struct osm_timer lease_timer;
+	uint64_t next_lease_end;
+	/* events.c */
+	struct osm_reports *reports;
+	/* aliases.c */
+	GHashTable *alias_owners;
+	struct osm_transport *alias_transport;
+	GByteArray *aliases_in_flight;
+	struct osm_timer alias_timer;
+	struct osm_view *alias_view; /* While they are in flight. */
+	uint32_t alias_serial;
+	bool aliases_wait;
+	/* dump.c */
+	struct osm_timer dump_timer;
+	struct osm_notes dump_faults;
+};
+
+#define OSM_ASKS(q, layout, field) ((q)->mask & IB_COMPONENT(layout, field))
+#define OSM_WANTED(q, layout, field) IB_GET((q)->wanted, layout, field)
+
+static inline uint64_t osm_gid_prefix(const uint8_t *gid)
+{
+	return ib_get_bits(gid, 0, 64);
+}
+
+static inline uint64_t osm_gid_guid(const uint8_t *gid)
+{
+	return ib_get_bits(gid, 64, 64);
+}
+
+static inline void osm_gid_set(uint8_t *gid, uint64_t prefix, uint64_t guid)
+{
+	ib_set_bits(gid, 0, 64, prefix);
+	ib_set_bits(gid, 64, 64, guid);
+}
+
+static inline bool osm_gid_is_zero(const uint8_t *gid)
+{
+	return !osm_gid_prefix(gid) && !osm_gid_guid(gid);
+}
+
+/* query.c */
+
+static inline bool osm_query_goes_on(const struct osm_query *q)
+{
+	return !q->status && !(q->cancelled && *q->cancelled);
+}
+
+size_t osm_query_stride(const struct osm_query *q);
+/* Returns the reply's copy of the record; NULL once the query has failed. */
+uint8_t *osm_query_add(struct osm_query *q, const uint8_t *record);
+/* The same if it matches; else NULL. */
+uint8_t *osm_query_offer(struct osm_query *q, const uint8_t *record);
+/* Fills in the reply's header. */
+void osm_query_finish(struct osm_query *q);
+bool osm_query_sees(const struct osm_query *q, const struct osm_end *end);
+/* Whether the asker can talk to that port, which may be NULL, in a partition.
+ */
+bool osm_query_shares(const struct osm_query *q, const struct osm_end *end,
+		      uint16_t pkey);
+
+/* MTU, rate and lifetime: each has a selector byte, in this order. */
+enum osm_quality { OSM_MTU, OSM_RATE, OSM_LIFE, OSM_N_QUALITIES };
+
+/* The codes themselves, but for a rate's, which are not in order. */
+unsigned osm_quality_amount(enum osm_quality quality, unsigned code);
+/* Lowers *code as far as the byte asks. False if it would have to rise. */
+bool osm_quality_select(enum osm_quality quality, uint8_t byte, uint8_t *code);
+bool osm_quality_is_valid(enum osm_quality quality, uint8_t byte);
+/* The codes of the best that a way with this limit can do. */
+void osm_qualities_of(const struct osm_view *view, const struct osm_hop *limit,
+		      uint8_t codes[OSM_N_QUALITIES]);
+/* In real units, as osm_quality_label(...).text. */
+struct osm_label osm_quality_label(enum osm_quality quality, uint8_t byte);
+
+#define OSM_EXACTLY(code) (IB_EXACTLY << 6 | (code))
+#define OSM_CODE(byte) ((byte)&0x3f)
+
+/* sa.c */
+
+void osm_sa_reply(struct osm_sa *sa, struct osm_query *q);
+/* Whether a warning may be logged now. */
+bool osm_sa_may_warn(struct osm_sa *sa);
+/* Fails the query, and logs why. Returns false. */
+G_GNUC_PRINTF(3, 4)
+bool osm_sa_refuse(struct osm_query *q, uint16_t status, const char *format,
+		   ...);
+
+/* backlog.c */
+
+struct osm_backlog *osm_backlog_new(struct osm_sa *sa);
+void osm_backlog_free(struct osm_backlog *backlog);
+/* Copies the query, and answers it later. */
+void osm_backlog_add(struct osm_backlog *backlog, struct osm_query *q);
+
+/* ports.c */
+
+void osm_ports_note(struct osm_sa *sa, uint64_t guid, bool must_reregister);
+
+/* records.c and paths.c; each list ends with a zeroed row. */
+
+extern const struct osm_handler osm_record_handlers[], osm_path_handlers[];
+bool osm_records_are_wide(struct osm_query *q);
+/* For the port that the query names by LID, or for all that it may see. */
+void osm_records_of_ports(struct osm_query *q, osm_lister *list);
+
+/* groups.c and joins.c */
+
+extern const struct osm_handler osm_member_handlers[];
+void osm_groups_init(struct osm_sa *sa);
+osm_listeners_of osm_groups_listeners;
+void osm_groups_changed(struct osm_sa *sa, const struct osm_entry *old,
+			const struct osm_entry *entry);
+/* Gives the record an MLID and stores it. False if none is left. */
+bool osm_groups_add(struct osm_sa *sa, uint8_t *group, bool configured);
+bool osm_groups_mlid_is_free_for(const struct osm_sa *sa, const uint8_t *group);
+/* Drops the group if no full member and no rule keeps it. */
+void osm_groups_tidy(struct osm_sa *sa, const uint8_t *mgid);
+/* After ports or the policy have changed. */
+void osm_groups_review(struct osm_sa *sa, bool new_policy);
+bool osm_mgid_is_ip(const uint8_t *mgid);
+
+/* services.c */
+
+extern const struct osm_handler osm_service_handlers[];
+void osm_services_expire(void *sa);
+/* Stores the record, whose lease starts now. */
+void osm_services_add(struct osm_sa *sa, const uint8_t *record, uint64_t owner);
+uint32_t osm_services_lease_left(const struct osm_sa *sa,
+				 const struct osm_entry *service);
+
+/* events.c */
+
+extern const struct osm_handler osm_event_handlers[];
+struct osm_reports *osm_reports_new(struct osm_sa *sa);
+void osm_reports_free(struct osm_reports *reports);
+void osm_reports_answered(struct osm_reports *reports, uint32_t tid);
+void osm_reports_time_out(void *sa, uint32_t tid);
+/* Trap 64 or 65. `end` is in that view. */
+void osm_report_port(struct osm_sa *sa, enum ib_trap trap,
+		     struct osm_view *view, const struct osm_end *end,
+		     uint64_t guid);
+/* Trap 66 or 67. */
+void osm_report_group(struct osm_sa *sa, enum ib_trap trap,
+		      const uint8_t *group);
+
+/* A subscription's `extra`. */
+#define OSM_SUBSCRIBED(pkey_index, sl, trusted) \
+	((pkey_index) | (sl) << 16 | (trusted) << 20)
+#define OSM_SUBSCRIBED_PKEY_INDEX(extra) ((extra)&0xffff)
+#define OSM_SUBSCRIBED_SL(extra) ((extra) >> 16 & 0xf)
+#define OSM_SUBSCRIBED_TRUSTED(extra) ((extra) >> 20 & 1)
+
+/* aliases.c */
+
+extern const struct osm_handler osm_alias_handlers[];
+void osm_aliases_init(struct osm_sa *sa);
+void osm_aliases_changed(struct osm_sa *sa, const struct osm_entry *old,
+			 const struct osm_entry *entry);
+/* The port has lost its table. */
+void osm_aliases_rewrite(struct osm_sa *sa, const struct osm_end *end);
+/* The port that has this GUID or alias, or NULL. */
+const struct osm_end *osm_sa_port(const struct osm_sa *sa, uint64_t guid);
+
+/* dump.c */
+
+/* Loads OpenSM's opensm-sa.dump, once there is a view. */
+void osm_sa_import(struct osm_sa *sa, const char *path);
+/* Writes the dumps that the options ask for. */
+void osm_sa_dump(void *sa);
+
+#endif
