@@ -18,9 +18,10 @@ C_TESTS += tests/unit/clock tests/unit/policy tests/unit/verify
 
 if WITH_SIM
 tests_libtest_a_SOURCES += tests/scenario/judge.c tests/scenario/world.c \
-	tests/scenario/world.h
+	tests/scenario/world.h tests/scenario/host.c tests/scenario/host.h
 C_TESTS += tests/scenario/bringup tests/scenario/partitions \
-	tests/scenario/property tests/scenario/running tests/unit/simulator
+	tests/scenario/property tests/scenario/running tests/unit/simulator \
+	tests/scenario/multicast tests/scenario/sa
 
 if WITH_UMAD
 FIXTURE = tests/vendor/fake_umad.c tests/vendor/fake_umad.h \

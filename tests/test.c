@@ -32,6 +32,13 @@ bool test_equal(uint64_t got, uint64_t want, const char *what, const char *file,
 			  what, got, got, want, want);
 }
 
+bool test_same_text(const char *got, const char *want, const char *file,
+		    unsigned line)
+{
+	return test_check(g_str_equal(got, want), file, line,
+			  "got '%s', not '%s'", got, want);
+}
+
 bool test_contains(const char *text, const char *part, const char *file,
 		   unsigned line)
 {

@@ -31,6 +31,7 @@ int test_main(int argc, char **argv, const struct test *tests, size_t count);
 	test_check(condition, __FILE__, __LINE__, __VA_ARGS__)
 #define CHECK_EQUAL(got, want) \
 	test_equal((uint64_t)(got), (uint64_t)(want), #got, __FILE__, __LINE__)
+#define CHECK_TEXT(got, want) test_same_text(got, want, __FILE__, __LINE__)
 #define CHECK_CONTAINS(text, part) test_contains(text, part, __FILE__, __LINE__)
 
 /* Ends the test unless the condition holds. */
@@ -43,6 +44,8 @@ bool test_check(bool held, const char *file, unsigned line, const char *format,
 		...);
 bool test_equal(uint64_t got, uint64_t want, const char *what, const char *file,
 		unsigned line);
+bool test_same_text(const char *got, const char *want, const char *file,
+		    unsigned line);
 bool test_contains(const char *text, const char *part, const char *file,
 		   unsigned line);
 _Noreturn void test_abort(const char *what, const char *file, unsigned line);

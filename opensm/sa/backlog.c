@@ -76,14 +76,14 @@ static uint8_t *record_at(const struct osm_query *q, unsigned index)
 	return q->reply->data + IB_SA_HEADER_SIZE + index * osm_query_stride(q);
 }
 
-/* A record whose table cannot be read loses its LID, and is left out. */
+/* The record of a silent device loses its LID, and is left out. */
 static void take_table(void *data, const struct osm_smp *smp)
 {
 	const struct osm_query *q = &((struct task *)data)->q;
 
-	if (smp->status)
+	if (smp->status == OSM_SMP_SILENCE)
 		ib_set_bits(smp->subject, 0, 16, 0);
-	else
+	else if (!smp->status)
 		memcpy((uint8_t *)smp->subject + TABLE_AT, smp->data,
 		       q->record->inner()->size);
 }

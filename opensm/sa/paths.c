@@ -58,19 +58,22 @@ static struct osm_named by_gid(struct osm_query *q, const uint8_t *gid,
 	return port;
 }
 
-/* The key that the source must send with, or 0. */
+/* The source's key for the lowest partition in which the two can talk, or 0. */
 static uint16_t key_of(const struct osm_query *q, const struct osm_end *from,
 		       const struct osm_end *to)
 {
+	uint16_t best = 0;
+
 	for (unsigned i = 0; i < from->n_keys; i++) {
 		uint16_t key = from->keys[i], theirs = osm_end_key(to, key);
 
-		if (ASKS(pkey) && (key ^ WANTED(pkey)) & IB_PKEY_BASE)
+		if ((ASKS(pkey) && (key ^ WANTED(pkey)) & IB_PKEY_BASE) ||
+		    (best && (best & IB_PKEY_BASE) < (key & IB_PKEY_BASE)))
 			continue;
-		if (theirs && (from == to || (key | theirs) & IB_PKEY_FULL))
-			return ASKS(pkey) ? WANTED(pkey) : key;
+		if (theirs && (key | theirs) & IB_PKEY_FULL)
+			best = ASKS(pkey) ? WANTED(pkey) : key;
 	}
-	return 0;
+	return best;
 }
 
 static bool is_tavor(const struct osm_end *end)
@@ -365,8 +368,7 @@ static void list_multipaths(struct osm_query *q)
 	unsigned most, choices = 1;
 
 	if (!OSM_ASKS(q, multipath_record, sgid_count) ||
-	    !OSM_ASKS(q, multipath_record, dgid_count) ||
-	    !OSM_ASKS(q, multipath_record, num_paths))
+	    !OSM_ASKS(q, multipath_record, dgid_count))
 		q->status = IB_SA_TOO_FEW_COMPONENTS;
 	else if (!n_from || !n_to ||
 		 (size_t)(gids - q->mad) +
@@ -377,7 +379,7 @@ static void list_multipaths(struct osm_query *q)
 		ports[i] = by_gid(q, gids + i * IB_GID_SIZE, i >= n_from);
 	translate(q, path);
 	check_qualities(q);
-	most = most_paths(q);
+	most = ASKS(num_paths) ? WANTED(num_paths) : 1;
 	for (unsigned choice = 0; choice < choices && !q->status; choice++)
 		for (unsigned i = 0; i < n_from * n_to && q->count < most;
 		     i++) {

@@ -43,8 +43,8 @@ void osm_query_finish(struct osm_query *q)
 	size_t used = q->reply->len;
 	uint8_t *mad;
 
-	if (!q->status && !q->count && !is_table(q))
-		q->status = IB_SA_NO_RECORDS;
+	if ((!q->status && !q->count) || q->status == IB_SA_NO_RECORDS)
+		q->status = is_table(q) ? 0 : IB_SA_NO_RECORDS;
 	if (q->status || !is_table(q))
 		g_byte_array_set_size(q->reply, IB_MAD_SIZE);
 	mad = q->reply->data;

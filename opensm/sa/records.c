@@ -23,6 +23,7 @@ void osm_records_of_ports(struct osm_query *q, osm_lister *list)
 	if (q->mask & BY_LID) {
 		end = osm_view_lid(q->view, OSM_WANTED(q, node_record, lid));
 		last = end ? end + 1 : NULL;
+		q->source.end = end;
 		q->mask &= ~BY_LID;
 	}
 	for (; end != last && osm_query_goes_on(q); end++) {
@@ -34,7 +35,16 @@ void osm_records_of_ports(struct osm_query *q, osm_lister *list)
 	}
 }
 
-/* The ports that go by an end port's LID. */
+/* A switch's port tells of the host that it faces. */
+static bool shows(const struct osm_query *q, const struct osm_port *port)
+{
+	return port->known &&
+	       (!osm_is_switch(port->node) || !port->peer ||
+		!osm_is_end_port(port->peer) ||
+		osm_query_sees(q, osm_view_guid(q->view, port->peer->guid)));
+}
+
+/* The ports that go by an end port's LID, as far as the query may see them. */
 #define each_port_behind(end, at)                                         \
 	for (const struct osm_port *at = (end)->port;                     \
 	     at <=                                                        \
@@ -42,7 +52,7 @@ void osm_records_of_ports(struct osm_query *q, osm_lister *list)
 				    ? 0                                   \
 				    : (end)->port->node->info.num_ports); \
 	     at++)                                                        \
-		if (at->known)
+		if (shows(q, at))
 
 static void node_of(struct osm_query *q, const struct osm_end *end,
 		    uint8_t *record)
@@ -187,20 +197,30 @@ static void offer_blank(struct osm_query *q, const uint8_t *record)
 		osm_query_add(q, record);
 }
 
+/* Its LID names the port, so clients leave the numbers at 0. */
+static void ignore_ports_of_adapter(struct osm_query *q,
+				    const struct osm_end *end,
+				    uint64_t components)
+{
+	if (end->port->num && q->source.end)
+		q->mask &= ~components;
+}
+
 static void lanes_of(struct osm_query *q, const struct osm_end *end,
 		     uint8_t *record)
 {
+	ignore_ports_of_adapter(q, end,
+				IB_COMPONENT(sl2vl_record, in_port) |
+					IB_COMPONENT(sl2vl_record, out_port));
 	if (end->port->num) {
-		IB_SET(record, sl2vl_record, out_port, end->port->num);
 		offer_blank(q, record);
 		return;
 	}
-	each_port_behind(end, out) each_port_behind(end, in)
+	each_port_behind(end, out) osm_each_port_of(out->node, in)
 	{
 		IB_SET(record, sl2vl_record, in_port, in->num);
 		IB_SET(record, sl2vl_record, out_port, out->num);
-		if (out->num || OSM_SWITCH(out->node, enhanced_port0))
-			offer_blank(q, record);
+		offer_blank(q, record);
 	}
 }
 
@@ -221,16 +241,13 @@ static struct osm_smp fetch_lanes(const struct osm_view *view,
 static void weights_of(struct osm_query *q, const struct osm_end *end,
 		       uint8_t *record)
 {
+	ignore_ports_of_adapter(q, end, IB_COMPONENT(vlarb_record, port));
 	each_port_behind(end, port) for (unsigned block = 1; block <= 4;
 					 block++)
 	{
-		unsigned entries = block < 3 ? OSM_PORT(port, vlarb_low_cap)
-					     : OSM_PORT(port, vlarb_high_cap);
-
 		IB_SET(record, vlarb_record, port, port->num);
 		IB_SET(record, vlarb_record, block, block);
-		if (entries > (block % 2 ? 0 : 32))
-			offer_blank(q, record);
+		offer_blank(q, record);
 	}
 }
 

@@ -143,7 +143,8 @@ static void set(struct osm_query *q)
 			      "ServiceKey is wrong");
 	} else {
 		osm_services_add(q->sa, record, owner->guid);
-		osm_query_add(q, record);
+		add(q,
+		    osm_registry_find(&q->sa->registry, OSM_SERVICES, record));
 	}
 }
 

@@ -1,1 +1,7 @@
-# The tests of osmsim.
+if WITH_FABRIC
+if WITH_UMAD
+TESTS += tests/osmsim/clients.py tests/osmsim/differential.py
+endif
+endif
+EXTRA_DIST += tests/osmsim/ask.py tests/osmsim/clients.py \
+	tests/osmsim/differential.py tests/osmsim/served.py

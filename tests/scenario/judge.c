@@ -52,6 +52,14 @@ static bool gather(struct osm_sim_port *sm, GPtrArray *ends)
 }
 
 /* `waits` maps a channel to the set of those that its packets wait for. */
+static void wait_for(GHashTable *waits, void *channel, void *next)
+{
+	if (!g_hash_table_contains(waits, channel))
+		g_hash_table_insert(waits, channel,
+				    g_hash_table_new(NULL, NULL));
+	g_hash_table_add(g_hash_table_lookup(waits, channel), next);
+}
+
 static bool arrives(struct osm_sim_port *from, struct osm_sim_port *to,
 		    GHashTable *waits)
 {
@@ -65,18 +73,28 @@ static bool arrives(struct osm_sim_port *from, struct osm_sim_port *to,
 			   osm_sim_fate_name(trace.fate), OF(trace.end)))
 			return false;
 		for (unsigned c = 1;
-		     from->num && to->num && c < trace.num_channels; c++) {
-			void *channel = trace.channels[c - 1].port;
-
-			if (!g_hash_table_contains(waits, channel))
-				g_hash_table_insert(
-					waits, channel,
-					g_hash_table_new(NULL, NULL));
-			g_hash_table_add(g_hash_table_lookup(waits, channel),
-					 trace.channels[c].port);
-		}
+		     from->num && to->num && c < trace.num_channels; c++)
+			wait_for(waits, trace.channels[c - 1].port,
+				 trace.channels[c].port);
 	}
 	return true;
+}
+
+/* A group's packet that comes in by one of its ports waits for all the others.
+ */
+static void add_group(struct osm_sim_node *node, unsigned mlid,
+		      GHashTable *waits)
+{
+	for (unsigned in = 1; in <= node->info.num_ports; in++) {
+		struct osm_sim_port *far = node->ports[in].peer;
+
+		for (unsigned out = 1;
+		     far && osm_sim_mft_has(far->node, mlid, far->num) &&
+		     out <= node->info.num_ports;
+		     out++)
+			if (out != in && osm_sim_mft_has(node, mlid, out))
+				wait_for(waits, far, &node->ports[out]);
+	}
 }
 
 static gboolean still_waits(void *channel, void *same, void *waits)
@@ -101,7 +119,8 @@ static bool drains(GHashTable *waits)
 	return CHECK(!g_hash_table_size(waits), "there is a credit loop");
 }
 
-bool judge(struct world *w, struct osm_sim_port *sm)
+static bool judge_all(struct osm_sim_port *sm, const unsigned *mlids,
+		      unsigned count)
 {
 	g_autoptr(GPtrArray) ends = g_ptr_array_new();
 	g_autoptr(GHashTable) waits = g_hash_table_new_full(
@@ -122,6 +141,8 @@ bool judge(struct world *w, struct osm_sim_port *sm)
 			   AT " has LID %u and SM LID %u", OF(from),
 			   from->info.lid, from->info.sm_lid))
 			return false;
+		for (unsigned g = 0; !from->num && g < count; g++)
+			add_group(from->node, mlids[g], waits);
 		for (unsigned b = 0; b < ends->len; b++) {
 			struct osm_sim_port *to = ends->pdata[b];
 
@@ -132,6 +153,16 @@ bool judge(struct world *w, struct osm_sim_port *sm)
 		}
 	}
 	return drains(waits);
+}
+
+bool judge(struct world *w, struct osm_sim_port *sm)
+{
+	return judge_all(sm, NULL, 0);
+}
+
+bool judge_with_groups(struct world *w, const unsigned *mlids, unsigned count)
+{
+	return judge_all(world_port(w, NULL, 1), mlids, count);
 }
 
 bool judge_from_local(struct world *w)

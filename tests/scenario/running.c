@@ -215,7 +215,9 @@ static void new_routing_options_replace_adopted_tables(void)
 	CHECK_CONTAINS(
 		log,
 		"\"host6\" (0x0002c90300000060) port 1 mapping SL 0 to VL 15");
-	CHECK_EQUAL(w->counters->sets, 0);
+	/* Each host is asked to register again, and nothing else is set. */
+	CHECK_EQUAL(w->counters->sets, 12);
+	CHECK_EQUAL(world_port(w, "host6", 1)->reregistrations, 1);
 	world_launch(w, "-s 0 -R auto");
 	world_run(w, 1);
 	CHECK_EQUAL(osm_sim_route(leaf, lid), ours);

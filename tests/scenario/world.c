@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "tests/scenario/host.h"
+
 struct world *world_new(const char *text, uint32_t seed)
 {
 	g_autoptr(GError) error = NULL;
@@ -14,6 +16,7 @@ struct world *world_new(const char *text, uint32_t seed)
 	w->clock = osm_clock_new_virtual();
 	w->sim = osm_sim_new(topology, w->clock, seed);
 	w->counters = osm_sim_counters(w->sim);
+	w->hosts = g_hash_table_new_full(NULL, NULL, NULL, host_free);
 	return w;
 }
 
@@ -41,8 +44,9 @@ void world_kill(struct manager *manager)
 
 void world_free(struct world *w)
 {
-	world_kill(&w->managers[0]);
-	world_kill(&w->managers[1]);
+	for (size_t i = 0; i < G_N_ELEMENTS(w->managers); i++)
+		world_kill(&w->managers[i]);
+	g_hash_table_unref(w->hosts);
 	osm_sim_free(w->sim);
 	osm_clock_free(w->clock);
 	g_free(w);
@@ -162,6 +166,28 @@ unsigned count_of(const char *text, const char *part)
 	for (; (text = strstr(text, part)); text++)
 		count++;
 	return count;
+}
+
+char *fat_tree(unsigned leaves, unsigned hosts_per_leaf, unsigned spines)
+{
+	GString *text = g_string_new(NULL);
+
+	for (unsigned h = 0; h < leaves * hosts_per_leaf; h++)
+		g_string_append_printf(
+			text, "Ca 1 \"h%u\"\n[1] \"leaf%u\"[%u]\n", h,
+			h / hosts_per_leaf, h % hosts_per_leaf + 1);
+	for (unsigned l = 0; l < leaves; l++) {
+		g_string_append_printf(text, "Switch %u \"leaf%u\"\n",
+				       hosts_per_leaf + spines, l);
+		for (unsigned s = 0; s < spines; s++)
+			g_string_append_printf(text, "[%u] \"spine%u\"[%u]\n",
+					       hosts_per_leaf + s + 1, s,
+					       l + 1);
+	}
+	for (unsigned s = 0; s < spines; s++)
+		g_string_append_printf(text, "Switch %u \"spine%u\"\n", leaves,
+				       s);
+	return g_string_free(text, FALSE);
 }
 
 static void add_cable(GString **records, unsigned *used, unsigned a, unsigned b,

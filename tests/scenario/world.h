@@ -23,7 +23,8 @@ typedef struct world {
 	struct osm_sim *sim;
 	struct osm_sim_counters *counters;
 	const char *state; /* The folder; NULL for none. */
-	struct manager managers[2];
+	struct manager managers[3];
+	GHashTable *hosts; /* By port. */
 } world;
 
 struct world *world_new(const char *topology, uint32_t seed);
@@ -59,6 +60,12 @@ bool can_talk(struct osm_sim_port *from, struct osm_sim_port *to,
  */
 bool judge(struct world *w, struct osm_sim_port *sm);
 bool judge_from_local(struct world *w);
+/* The same, with the ways of these groups among those that must not deadlock.
+ */
+bool judge_with_groups(struct world *w, const unsigned *mlids, unsigned count);
+
+/* Two levels: h0 and on, leaf0 and on, spine0 and on. The caller frees it. */
+char *fat_tree(unsigned leaves, unsigned hosts_per_leaf, unsigned spines);
 
 /* Connected, with every kind of node, cable and speed. The caller frees it. */
 char *random_topology(GRand *random);

@@ -1,0 +1,85 @@
+"""Debian's own clients, and Debian's OpenSM, on osmsim."""
+import concurrent.futures
+import re
+import unittest
+
+from served import OPENSM, PEER, TENANTS, Served, need, wait_for
+
+
+class Clients(Served):
+    def osmtest(self, *flows):
+        """One after the other on each host, since they share the SA."""
+        need("osmtest")
+        self.assertIn("PASS", self.on("host5", "osmtest", "-f", "c", "-i", "inventory", "-l", "/dev/null"))
+
+        def run(host, flows):
+            for flow in flows:
+                self.assertIn('" PASS', self.on(host, "osmtest", *flow.split(), "-i", "inventory", "-l", "/dev/null"), flow)
+
+        with concurrent.futures.ThreadPoolExecutor() as pool:
+            list(pool.map(run, ["host5", "host9"], flows))
+
+    def test_opensm_brings_a_fabric_up_and_passes_osmtest(self):
+        need(PEER)
+        self.serve()
+        self.manage(PEER)
+        self.osmtest(["-f a"], ["-f q"])
+
+    def test_we_pass_osmtest(self):
+        self.serve()
+        self.manage(OPENSM)
+        self.osmtest(["-f v", "-f a", "-f s"], ["-f q", "-f f -s 1", "-f f -s 2", "-f f -s 3"])
+        self.osmtest([f"-f m -M {mode}" for mode in range(1, 5)], ["-f f -s 4"])
+
+    def test_saquery_lists_what_each_tenant_may_see(self):
+        self.serve()
+        self.manage(OPENSM, "-P", TENANTS)
+        self.assertEqual(self.on("host9", "saquery", "--smkey", "1", "-N").count("NodeRecord dump"), 18)
+        self.assertEqual(sorted(map(int, re.findall(r"host(\d+)", self.on("host9", "saquery", "-N")))), [1, *range(7, 13)])
+        self.assertEqual(self.on("host1", "saquery", "LR").count("LinkRecord dump"), 2 * (12 + 8))
+        self.assertEqual(self.on("host9", "saquery", "-g").count("group dump"), 2)
+
+    def test_opensm_loads_our_dump_and_we_load_its(self):
+        need(PEER)
+        self.serve()
+        conf, dump = self.write("opensm.conf", "sa_db_dump TRUE\n"), self.dir / "opensm-sa.dump"
+        manager = self.manage(PEER, "-F", conf, "-s", 1)
+        gid, pad = "fe800000000000000002c90300000051", "00" * 16
+        self.ask("host5", [(2, 0x38, 0x130c7, f"ff12{n:028x}{gid}00000b1b00000000ffff00000000000021", 0)
+                           for n in (1, 2, 0x401bffff000000000000ffffffff)] +
+                 [(2, 0x31, 0x57, f"{7:016x}{gid}ffff0000ffffffff{pad}6462{pad * 5}00001234", 0),
+                  (2, 0x03, 0, f"{pad}ffff000000000101ffff00400000001200ffffff", 0)])
+        self.ctl("describe", "host4", "a cause to sweep")
+        wait_for(lambda: dump.exists() and "InformInfo" in dump.read_text(), "OpenSM's dump")
+
+        def records():
+            tables = self.ask("host5", [(0x12, attribute, 0, "", 1) for attribute in (0x38, 0x31, 0xf3)])
+            return [sorted(record[:size] for record in table) for (_, table), size in zip(tables, (2 * 43, 2 * 176, 2 * 60))]
+
+        before = records()
+        self.assertEqual(list(map(len, before)), [3, 1, 1])
+        for binary in OPENSM, PEER:
+            self.stop(manager)
+            manager = self.manage(binary, "-F", conf, "-S", dump.rename(self.dir / "handed-over"))
+            self.assertEqual(records(), before, binary)
+
+    def test_ctl_breaks_and_mends(self):
+        self.serve()
+        self.manage(OPENSM, "-s", 0)
+        for words, line in [(("cut", "leaf2", 7), "link.down"), (("mend", "leaf2", 7), "link.up"),
+                            (("trap", "leaf3", 2, 129), "port 2 has many link errors"),
+                            (("describe", "host4", "db 1"), '"db 1"'), (("off", "spine1"), "node.gone")]:
+            self.ctl(*words)
+            self.logged(line)
+        self.assertIn("Active", self.on("db 1", "ibstat"))
+        self.ctl("mute", "host7")
+        self.on("host7", "smpquery", "-t", 50, "-D", "nodeinfo", 0, status=255)
+        self.ctl("unmute", "host7")
+        self.on("host7", "smpquery", "-D", "nodeinfo", 0)
+        self.assertIn("from 1 to 8", self.ctl("cut", "leaf2", 9, status=1))
+        self.assertIn("nobody", self.on("nobody", "true", status=1))
+        self.env["OSM_CACHE_DIR"] = str(self.dir / "other")
+        self.assertIn("another subnet manager", self.on("host1", OPENSM, "-f", "stdout", "--vendor", "umad", status=1))
+
+
+unittest.main()
