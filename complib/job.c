@@ -71,3 +71,37 @@ struct osm_job *osm_job_start(struct osm_clock *clock,
 	job->thread = g_thread_new("job", run_in_thread, job);
 	return job;
 }
+
+struct tasks {
+	const struct osm_crew *crew;
+	unsigned count;
+	void (*run)(void *data, unsigned task);
+	void *data;
+	atomic_uint next;
+};
+
+static void *take_tasks(void *data)
+{
+	struct tasks *tasks = data;
+
+	for (unsigned task; (task = tasks->next++) < tasks->count &&
+			    !osm_crew_is_stopped(tasks->crew);)
+		tasks->run(tasks->data, task);
+	return NULL;
+}
+
+void osm_crew_share(const struct osm_crew *crew, unsigned count,
+		    void (*run)(void *data, unsigned task), void *data)
+{
+	enum { MOST_THREADS = 32 };
+	struct tasks tasks = { crew, count, run, data };
+	unsigned wanted = MIN(count, crew->threads ? crew->threads
+						   : g_get_num_processors());
+	GThread *threads[MOST_THREADS];
+
+	for (unsigned i = 1; i < MIN(wanted, MOST_THREADS); i++)
+		threads[i] = g_thread_new("crew", take_tasks, &tasks);
+	take_tasks(&tasks);
+	for (unsigned i = 1; i < MIN(wanted, MOST_THREADS); i++)
+		g_thread_join(threads[i]);
+}

@@ -22,4 +22,19 @@ struct osm_job *osm_job_start(struct osm_clock *clock,
 /* Waits for the work to return and frees the job; `done` never runs. */
 void osm_job_cancel(struct osm_job *job);
 
+/* Threads for work that comes in tasks which do not depend on each other. */
+struct osm_crew {
+	const atomic_bool *cancelled; /* Or NULL. */
+	unsigned threads;	      /* 0 for one on each core. */
+};
+
+static inline bool osm_crew_is_stopped(const struct osm_crew *crew)
+{
+	return crew->cancelled && *crew->cancelled;
+}
+
+/* Returns when each task below `count` has run, or the crew is stopped. */
+void osm_crew_share(const struct osm_crew *crew, unsigned count,
+		    void (*run)(void *data, unsigned task), void *data);
+
 #endif

@@ -4,7 +4,7 @@ SM_LIBS = opensm/libsm.a vendor/libvendor.la $(JSON_LIBS) $(PCAP_LIBS)
 opensm_libsm_a_SOURCES = \
 	opensm/capture/capture.c opensm/capture/capture.h \
 	opensm/config/config.c opensm/config/config.h opensm/config/describe.c \
-	opensm/config/groups.c \
+	opensm/config/groups.c opensm/config/hints.c opensm/config/hints.h \
 	opensm/config/file.c opensm/config/options.c opensm/config/options.h \
 	opensm/config/policy.c opensm/config/policy.h opensm/config/rules.c \
 	opensm/config/prefixes.c opensm/config/prefixes.h \
@@ -30,7 +30,7 @@ opensm_libsm_a_SOURCES = \
 	opensm/sa/sa.c opensm/sa/sa.h opensm/sa/services.c \
 	opensm/program/parts.h opensm/program/pkeys.c opensm/program/ports.c \
 	opensm/program/program.c opensm/program/program.h \
-	opensm/program/switches.c \
+	opensm/program/lanes.c opensm/program/switches.c \
 	opensm/state/dump.c opensm/state/dump.h opensm/state/formats.c \
 	opensm/state/formats.h opensm/state/state.c opensm/state/state.h \
 	opensm/transport/transport.c opensm/transport/transport.h

@@ -14,14 +14,14 @@ LDADD = tests/libtest.a $(SM_LIBS) $(CUNIT_LIBS)
 check_PROGRAMS += $(C_TESTS)
 TESTS += $(C_TESTS)
 
-C_TESTS += tests/unit/clock tests/unit/policy tests/unit/verify
+C_TESTS += tests/unit/clock tests/unit/policy tests/unit/routing tests/unit/verify
 
 if WITH_SIM
 tests_libtest_a_SOURCES += tests/scenario/judge.c tests/scenario/world.c \
 	tests/scenario/world.h tests/scenario/host.c tests/scenario/host.h
 C_TESTS += tests/scenario/bringup tests/scenario/partitions \
 	tests/scenario/property tests/scenario/running tests/unit/simulator \
-	tests/scenario/multicast tests/scenario/sa
+	tests/scenario/multicast tests/scenario/routing tests/scenario/sa
 
 if WITH_UMAD
 FIXTURE = tests/vendor/fake_umad.c tests/vendor/fake_umad.h \
@@ -58,13 +58,18 @@ endif
 if WITH_FABRIC
 TESTS += tests/interop/service.py tests/interop/tools.py
 endif
-EXTRA_DIST += tests/bench/bringup.py tests/interop/asan.supp \
+EXTRA_DIST += tests/bench/bench.py tests/interop/asan.supp \
 	tests/interop/binding.py tests/interop/common.py tests/interop/config.py \
 	tests/interop/ibsim.py tests/interop/service.py tests/interop/tools.py \
-	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py
+	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py \
+	tests/rig/sa-load.c
 
-include tests/routing/Makefile.inc
 include tests/osmsim/Makefile.inc
 
 .PHONY: bench
-bench: bench-routing
+EXTRA_PROGRAMS = tests/bench/routes tests/bench/sa
+tests_bench_sa_LDADD = $(SM_LIBS)
+tests_bench_sa_LDFLAGS = -Wl,--wrap=osm_vendor_bind,--wrap=osm_vendor_send
+tests_bench_routes_LDADD = $(SM_LIBS)
+bench: opensm/opensm $(EXTRA_PROGRAMS)
+	python3 -B $(srcdir)/tests/bench/bench.py $(BENCH)

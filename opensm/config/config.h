@@ -54,6 +54,15 @@ typedef struct osm_config {
 	bool lmc_esp0, reassign_lids;
 	char *routing_engine; /* Names in small letters, joined by commas. */
 
+	/* For the engines other than auto. */
+	char *root_guid_file, *cn_guid_file, *io_guid_file, *ids_guid_file;
+	char *guid_routing_order_file, *port_prof_ignore_file,
+		*hop_weights_file;
+	char *port_search_ordering_file, *lfts_file, *lid_matrix_dump_file,
+		*torus_config;
+	unsigned lash_start_vl, nue_max_num_vls;
+	bool allow_credit_loops;
+
 	/* Ports and switches. */
 	uint64_t m_key;
 	unsigned m_key_lease_period, m_key_protection_level;

@@ -80,17 +80,18 @@ bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 	if (config->node_name_map_name)
 		settings->names = load_names(config->node_name_map_name, notes);
 	settings->prefix_routes = osm_prefix_routes_load(config, notes);
-	return policy && settings->prefix_routes;
+	settings->hints = osm_hints_load(config, notes);
+	return policy && settings->prefix_routes && settings->hints;
 }
 
 void osm_settings_copy(struct osm_settings *to, const struct osm_settings *from)
 {
 	osm_settings_clear(to);
-	*to = (struct osm_settings){ osm_config_ref(from->config),
-				     osm_policy_ref(from->policy),
-				     from->names ? g_hash_table_ref(from->names)
-						 : NULL,
-				     g_array_ref(from->prefix_routes) };
+	*to = (struct osm_settings){
+		osm_config_ref(from->config), osm_policy_ref(from->policy),
+		from->names ? g_hash_table_ref(from->names) : NULL,
+		g_array_ref(from->prefix_routes), osm_hints_ref(from->hints)
+	};
 }
 
 void osm_settings_clear(struct osm_settings *settings)
@@ -99,4 +100,5 @@ void osm_settings_clear(struct osm_settings *settings)
 	g_clear_pointer(&settings->policy, osm_policy_unref);
 	g_clear_pointer(&settings->names, g_hash_table_unref);
 	g_clear_pointer(&settings->prefix_routes, g_array_unref);
+	g_clear_pointer(&settings->hints, osm_hints_unref);
 }

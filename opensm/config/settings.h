@@ -2,6 +2,7 @@
 #ifndef OPENSM_CONFIG_SETTINGS_H
 #define OPENSM_CONFIG_SETTINGS_H
 
+#include "opensm/config/hints.h"
 #include "opensm/config/policy.h"
 
 typedef struct osm_settings {
@@ -9,6 +10,7 @@ typedef struct osm_settings {
 	struct osm_policy *policy;
 	GHashTable *names; /* The node name map, by node GUID; or NULL. */
 	GArray *prefix_routes;
+	struct osm_hints *hints;
 } osm_settings;
 
 /*

@@ -55,7 +55,7 @@ static void reach(struct osm_discovery *d, struct osm_port *via,
 	if (via &&
 	    (osm_port_state(via) != IB_STATE_ACTIVE || via->last_peer != far)) {
 		node->described = end->fresh = end->pkeys_known = false;
-		end->echo = 0;
+		end->echo = end->lanes_hash = 0;
 		if (osm_is_switch(node))
 			osm_forget_tables(node);
 	}
@@ -379,7 +379,7 @@ static void visit_frontier(struct osm_discovery *d)
 
 static void doubt(struct osm_node *node, bool heavy)
 {
-	node->present = node->switch_info_fresh = false;
+	node->present = false;
 	node->described &= !heavy;
 	osm_each_port_of(node, port) {
 		enum ib_port_state state = osm_port_state(port);
@@ -395,10 +395,34 @@ static void doubt(struct osm_node *node, bool heavy)
 	}
 }
 
+/* The far end's trap may have lost its way. False if a sender is not known. */
+static bool doubt_stirred(struct osm_discovery *d)
+{
+	unsigned found = 0;
+
+	osm_each_node(d->fabric, node) {
+		if (!osm_is_switch(node) ||
+		    !g_hash_table_contains(
+			    d->stirred_lids,
+			    GUINT_TO_POINTER(OSM_PORT(node->ports, lid))))
+			continue;
+		found++;
+		node->switch_info_fresh = false;
+		osm_each_port_of(node, port)
+			if (port->peer)
+				port->peer->node->switch_info_fresh = false;
+	}
+	return found && found == g_hash_table_size(d->stirred_lids);
+}
+
 void osm_discover(struct osm_discovery *d)
 {
-	osm_each_node(d->fabric, node)
+	bool focused = d->stirred_lids && doubt_stirred(d);
+
+	osm_each_node(d->fabric, node) {
+		node->switch_info_fresh &= focused;
 		doubt(node, d->heavy);
+	}
 	d->rivals = g_array_new(FALSE, FALSE, sizeof(struct osm_rival));
 	d->reached = g_ptr_array_new();
 	d->made = g_ptr_array_new();

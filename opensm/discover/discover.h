@@ -22,6 +22,8 @@ struct osm_discovery {
 	const struct osm_ledger *ledger;
 	GHashTable *names; /* By node GUID; or NULL. */
 	uint64_t local_guid, m_key, sm_key;
+	/* If not NULL, only these switches and their neighbours are asked. */
+	GHashTable *stirred_lids;
 	bool heavy;	/* Trust nothing that is known of the ports. */
 	bool in_charge; /* Else leave other managers' PortStateChange alone. */
 	bool adopt;	/* Read the forwarding tables if none is known. */

@@ -10,7 +10,7 @@ void osm_forget_tables(struct osm_node *node)
 	node->mft_known = false;
 	osm_each_port_of(node, port) {
 		port->fresh = port->pkeys_known = false;
-		port->echo = 0;
+		port->echo = port->lanes_hash = 0;
 	}
 }
 

@@ -23,7 +23,8 @@ struct osm_port {
 	uint64_t m_key;			/* Of an end port. */
 	/* A hash of how the response to our last Set differed from that Set. */
 	uint64_t echo;
-	uint16_t *pkeys; /* If `pkeys_known`; entries past n_pkeys are 0. */
+	uint64_t lanes_hash; /* Of its SL2VL tables; 0 if they are not known. */
+	uint16_t *pkeys;     /* If `pkeys_known`; entries past n_pkeys are 0. */
 	uint16_t n_pkeys;
 	uint16_t refusal; /* The status of the last Set that failed. */
 	osm_port_id id;

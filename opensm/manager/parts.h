@@ -13,7 +13,7 @@
 
 /* Rounds of discover, plan and program, until nothing more can be gained. */
 struct osm_sweep {
-	bool running, heavy;
+	bool running, heavy, focused;
 	const char *cause;
 	struct osm_settings settings; /* Its own, whatever a reload does. */
 	osm_time began;
@@ -74,7 +74,12 @@ struct osm_sm {
 		said[OSM_N_TOPICS]; /* What is logged and still holds. */
 	char *status, *complaint;
 	const char *wanted; /* The cause of the next sweep, if one is due. */
-	bool wants_heavy, must_plan;
+	bool wants_heavy, must_plan, wants_balance, wants_reroute;
+	bool only_links; /* All that asks for that sweep is in `stirred_lids`.
+			  */
+	GHashTable *stirred_lids; /* Of switches that sent trap 128. */
+	osm_time surveyed;	  /* When a sweep last asked every switch. */
+	struct osm_proof *proof;  /* Of the last plan. */
 	bool has_programmed;	  /* Since it last took charge. */
 	bool settled;		  /* The fabric is as the last plan has it. */
 	bool up, faulty;	  /* As last announced. */
@@ -102,7 +107,11 @@ void osm_sm_set_tap(struct osm_sm *sm);
 void osm_sweep_init(struct osm_sm *sm);
 /* `cause` is a literal. Requests that come before it begins share a sweep. */
 void osm_sweep_request(struct osm_sm *sm, const char *cause, osm_time delay);
+void osm_sweep_for_links(struct osm_sm *sm, uint16_t switch_lid,
+			 osm_time delay);
 void osm_sweep_clear(struct osm_sm *sm);
+/* If the plan has routes by another engine than the last. */
+void osm_sweep_log_engine(struct osm_sm *sm);
 /* Logs how a sweep has ended, and stores what it has found. */
 void osm_sweep_report(struct osm_sm *sm);
 

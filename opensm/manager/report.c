@@ -29,6 +29,7 @@ static bool sum_up(struct osm_sm *sm)
 	count(wrote, sweep->writes.pkey_blocks, "P_Key block", "P_Key blocks");
 	count(wrote, sweep->writes.lft_blocks, "forwarding block",
 	      "forwarding blocks");
+	count(wrote, sweep->writes.lane_tables, "lane table", "lane tables");
 	/* Trying again what failed before is no news. */
 	if (!found->len &&
 	    (!wrote->len || (sm->faulty && sweep->program.unfinished)))
@@ -46,9 +47,40 @@ static bool sum_up(struct osm_sm *sm)
 	return true;
 }
 
+/* The caller frees it. */
+static char *describe_engine(const struct osm_proof *proof)
+{
+	const struct osm_routes *routes = proof ? proof->routes : NULL;
+
+	if (!routes || !routes->engine)
+		return g_strdup(routes ? "the tables that were found"
+				       : "no switch");
+	return g_strdup_printf("%s%s, on %u lane%s", routes->engine,
+			       routes->remark ? routes->remark : "",
+			       routes->n_lanes, routes->n_lanes > 1 ? "s" : "");
+}
+
+void osm_sweep_log_engine(struct osm_sm *sm)
+{
+	const struct osm_plan *plan = &sm->sweep.plan;
+	g_autofree char *was = describe_engine(sm->proof),
+			*is = describe_engine(plan->proof);
+
+	if (plan->routes && plan->routes->engine && !g_str_equal(was, is))
+		osm_log_event(sm->log, OSM_LOG_INFO, "routing.done",
+			      "Routed by %s.", is);
+	if (plan->transition.may_deadlock)
+		osm_log_event(sm->log, OSM_LOG_INFO, "routing.mixed",
+			      "Routes move in %u waves. No packet will circle, "
+			      "but while old and new routes mix, a credit loop "
+			      "is not ruled out.",
+			      plan->transition.n_waves);
+}
+
 static void announce(struct osm_sm *sm, unsigned faults)
 {
 	g_autoptr(GString) text = g_string_new(NULL);
+	g_autofree char *engine = describe_engine(sm->proof);
 	unsigned switches = 0, hosts = 0, links = 0;
 	bool up;
 
@@ -71,8 +103,9 @@ static void announce(struct osm_sm *sm, unsigned faults)
 	else if (!up && (sm->up || !sm->faulty))
 		osm_log_event(sm->log, OSM_LOG_ERROR, "subnet.failed",
 			      "The subnet could not be set up: %s.", text->str);
-	osm_sm_status(sm, "%s: %s", up ? "Subnet up" : "Subnet not set up",
-		      text->str);
+	osm_sm_status(sm, "%s: %s; routed by %s",
+		      up ? "Subnet up" : "Subnet not set up", text->str,
+		      engine);
 	sm->up = up;
 	sm->faulty = faults > 0;
 }
@@ -106,12 +139,9 @@ void osm_sweep_report(struct osm_sm *sm)
 		     &sweep->discovery.faults);
 	osm_log_news(sm->log, &said[OSM_TOPIC_FINDINGS],
 		     &sweep->discovery.findings);
-	if (sweep->planned) {
-		osm_log_news(sm->log, &said[OSM_TOPIC_PLAN],
-			     &sweep->plan_notes);
+	if (sweep->planned)
 		osm_log_news(sm->log, &said[OSM_TOPIC_PROGRAM],
 			     &sweep->program.faults);
-	}
 	if (sweep->planned && !sweep->failed && anew) {
 		osm_plan_describe_partitions(&sweep->plan, &sweep->request,
 					     &members);

@@ -122,9 +122,10 @@ static void take_trap(struct osm_sm *sm, uint8_t *smp)
 	if (change)
 		g_hash_table_add(sm->changed_lids,
 				 GUINT_TO_POINTER(notice.issuer_lid));
-	if ((link || change) && sm->settings.config->sweep_on_trap)
-		osm_sweep_request(sm, link ? "trap 128" : "trap 144",
-				  OSM_MS(FOLD_MS));
+	if (link && sm->settings.config->sweep_on_trap)
+		osm_sweep_for_links(sm, notice.issuer_lid, OSM_MS(FOLD_MS));
+	if (change && sm->settings.config->sweep_on_trap)
+		osm_sweep_request(sm, "trap 144", OSM_MS(FOLD_MS));
 	IB_SET(smp, smp, method, IB_METHOD_TRAP_REPRESS);
 	IB_SET(smp, smp, m_key, sm->settings.config->m_key);
 }

@@ -110,6 +110,7 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 	sm->options = *options;
 	sm->fabric = osm_fabric_new();
 	sm->changed_lids = g_hash_table_new(NULL, NULL);
+	sm->stirred_lids = g_hash_table_new(NULL, NULL);
 	osm_timer_init(&sm->port_timer, options->clock, osm_sm_check_port, sm);
 	osm_timer_init(&sm->trap_timer, options->clock, osm_sm_end_trap_window,
 		       sm);
@@ -236,6 +237,8 @@ void osm_sm_free(struct osm_sm *sm)
 	for (unsigned i = 0; i < OSM_N_TOPICS; i++)
 		osm_notes_clear(&sm->said[i]);
 	g_hash_table_unref(sm->changed_lids);
+	g_hash_table_unref(sm->stirred_lids);
+	osm_proof_unref(sm->proof);
 	osm_state_close(&sm->state);
 	osm_settings_clear(&sm->settings);
 	osm_log_close(sm->log);

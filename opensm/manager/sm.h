@@ -29,6 +29,8 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 			    struct osm_config *config, struct osm_notes *notes);
 /* Whole or not at all; it sweeps either way. */
 bool osm_sm_reload(struct osm_sm *sm);
+/* Routes the whole fabric anew. */
+void osm_sm_rebalance(struct osm_sm *sm);
 void osm_sm_reopen_log(struct osm_sm *sm);
 /* Waits a moment for the SMPs on the wire, then calls `ended`. */
 void osm_sm_stop(struct osm_sm *sm);

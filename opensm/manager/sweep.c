@@ -10,16 +10,21 @@ enum {
 
 static void start_round(void *data);
 
-static const char *routing_options(const struct osm_config *config)
+/* The caller frees them. */
+static char *routing_options(const struct osm_settings *settings)
 {
-	return config->routing_engine ? config->routing_engine : "default";
+	const char *engines = settings->config->routing_engine,
+		   *digest = settings->hints->digest;
+
+	return g_strconcat(engines ? engines : "default", *digest ? "/" : "",
+			   digest, NULL);
 }
 
 static bool routing_has_changed(const struct osm_sm *sm)
 {
-	return sm->state.routing &&
-	       !g_str_equal(sm->state.routing,
-			    routing_options(sm->sweep.settings.config));
+	g_autofree char *options = routing_options(&sm->sweep.settings);
+
+	return sm->state.routing && !g_str_equal(sm->state.routing, options);
 }
 
 static void clear_round(struct osm_sweep *sweep)
@@ -60,8 +65,9 @@ static void end_round(struct osm_sm *sm)
 
 	sweep->fewest_left = MIN(left, sweep->fewest_left);
 	sweep->idle_rounds = gained ? 0 : sweep->idle_rounds + 1;
-	if ((left || program->stirred) && !known && !sweep->failed &&
-	    sweep->idle_rounds < MOST_IDLE_ROUNDS &&
+	if ((((left || program->stirred) && !known) ||
+	     sweep->plan.has_idle_cables) &&
+	    !sweep->failed && sweep->idle_rounds < MOST_IDLE_ROUNDS &&
 	    sweep->rounds < MOST_ROUNDS) {
 		osm_timer_start(&sweep->pause,
 				OSM_MS(PAUSE_MS) * sweep->idle_rounds);
@@ -83,17 +89,21 @@ static void programmed(void *data)
 	struct osm_sm *sm = data;
 	struct osm_sweep *sweep = &sm->sweep;
 	const struct osm_writes *writes = &sweep->program.writes;
+	g_autofree char *options = routing_options(&sweep->settings);
 
 	sweep->writes.ports += writes->ports;
 	sweep->writes.pkey_blocks += writes->pkey_blocks;
 	sweep->writes.lft_blocks += writes->lft_blocks;
 	sweep->writes.activated += writes->activated;
+	sweep->writes.lane_tables += writes->lane_tables;
 	osm_sa_settle(sm->sa, &sweep->program);
 	sm->has_programmed = true;
 	sm->settled = !sweep->program.unfinished && !sweep->program.stirred;
 	osm_ledger_update(&sm->state.ledger, sm->fabric);
-	osm_state_set_routing(&sm->state,
-			      routing_options(sweep->settings.config));
+	osm_state_set_routing(&sm->state, options);
+	/* A new cable gets its share only once it is Active. */
+	sm->wants_balance = sweep->plan.has_idle_cables;
+	sm->must_plan |= sm->wants_balance;
 	end_round(sm);
 }
 
@@ -121,10 +131,14 @@ static void planned(void *data)
 
 	sweep->job = NULL;
 	sweep->planned = true;
+	osm_log_news(sm->log, &sm->said[OSM_TOPIC_PLAN], &sweep->plan_notes);
 	if (sweep->failed) {
 		end_round(sm);
 		return;
 	}
+	osm_sweep_log_engine(sm);
+	osm_proof_unref(sm->proof);
+	sm->proof = osm_proof_ref(sweep->plan.proof);
 	if (sweep->discovery.adopted &&
 	    sweep->plan.routes == sm->fabric->routes)
 		osm_log_event(sm->log, OSM_LOG_INFO, "routing.adopted",
@@ -160,10 +174,14 @@ static void start_plan(void *data)
 		&sm->state.ledger,
 		config,
 		sweep->settings.policy,
+		sweep->settings.hints,
+		sm->proof,
 		.first = !sm->has_programmed,
-		.reroute = routing_has_changed(sm) ||
+		.balance = sm->wants_balance,
+		.reroute = sm->wants_reroute || routing_has_changed(sm) ||
 			   (!sm->has_programmed && config->reassign_lids),
 	};
+	sm->wants_reroute = false;
 	sweep->job = osm_job_start(sm->options.clock, make_plan, planned, sm);
 }
 
@@ -256,7 +274,10 @@ static void start_round(void *data)
 		sm->port_guid,
 		config->m_key,
 		config->sm_key,
-		.heavy = !sweep->rounds++ && sweep->heavy,
+		.stirred_lids = !sweep->rounds && sweep->focused
+					? sm->stirred_lids
+					: NULL,
+		.heavy = !sweep->rounds && sweep->heavy,
 		.in_charge = sm->election.state == IB_SM_MASTER &&
 			     sm->has_programmed,
 		.adopt = !routing_has_changed(sm) &&
@@ -265,7 +286,9 @@ static void start_round(void *data)
 		.done = discovered,
 		.data = sm,
 	};
+	sweep->rounds++;
 	osm_discover(&sweep->discovery);
+	g_hash_table_remove_all(sm->stirred_lids);
 }
 
 static void start_sweep(void *data)
@@ -288,8 +311,11 @@ static void start_sweep(void *data)
 			config->transaction_retries, config->m_key });
 	sweep->running = true;
 	sweep->heavy = sm->wants_heavy || config->force_heavy_sweep;
-	sm->wants_heavy = false;
+	sweep->focused =
+		sm->only_links && sm->settled && !sm->faulty && !sweep->heavy;
+	sm->wants_heavy = sm->only_links = false;
 	sweep->began = osm_clock_now(sm->options.clock);
+	sm->surveyed = sweep->focused ? sm->surveyed : sweep->began;
 	sweep->counts_before = osm_transport_counts(sm->transport);
 	sweep->rounds = sweep->idle_rounds = 0;
 	sweep->fewest_left = UINT_MAX;
@@ -301,11 +327,33 @@ static void start_sweep(void *data)
 
 void osm_sweep_request(struct osm_sm *sm, const char *cause, osm_time delay)
 {
+	sm->only_links = false;
 	if (sm->wanted || sm->stopping)
 		return;
 	sm->wanted = cause;
 	if (!sm->sweep.running)
 		osm_timer_start(&sm->sweep_timer, delay);
+}
+
+void osm_sweep_for_links(struct osm_sm *sm, uint16_t switch_lid, osm_time delay)
+{
+	bool only_links = sm->only_links || !sm->wanted;
+	osm_time since_survey = osm_clock_now(sm->options.clock) - sm->surveyed;
+
+	g_hash_table_add(sm->stirred_lids, GUINT_TO_POINTER(switch_lid));
+	osm_sweep_request(sm, "trap 128", delay);
+	/* Traps must not put the timed sweep off for ever. */
+	sm->only_links =
+		only_links &&
+		(!sm->settings.config->sweep_interval ||
+		 since_survey <
+			 OSM_SECONDS(sm->settings.config->sweep_interval));
+}
+
+void osm_sm_rebalance(struct osm_sm *sm)
+{
+	sm->wants_reroute = sm->must_plan = true;
+	osm_sweep_request(sm, "a rebalance", 0);
 }
 
 void osm_sweep_init(struct osm_sm *sm)

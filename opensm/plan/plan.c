@@ -54,49 +54,52 @@ static int by_node_guid(const void *a, const void *b)
 	return osm_compare_u64(*(void *const *)a, *(void *const *)b);
 }
 
-static void add_switch(struct osm_graph *graph, const struct osm_plan *plan,
-		       struct osm_node *node, const osm_switch_id *ids)
+static void add_switch(struct osm_graph *graph,
+		       const struct osm_plan_request *request,
+		       struct osm_plan *plan, struct osm_node *node,
+		       const osm_switch_id *ids)
 {
-	osm_switch_id id = ids[node->ports->id];
-	struct osm_graph_switch *sw = &graph->switches[id];
+	static const uint8_t lanes[16] = { 1, 1, 2, 4, 8, 15 };
 
-	*sw = (struct osm_graph_switch){ node->guid, g_strdup(node->label),
-					 graph->n_channels,
-					 node->info.num_ports };
+	osm_graph_add_switch(graph, node->guid, g_strdup(node->label),
+			     node->info.num_ports);
 	osm_each_port_of(node, port) {
 		const struct osm_port *far = port->num ? port->peer : port;
-		struct osm_channel *channel =
-			&graph->channels[graph->n_channels++];
-		const struct osm_port_plan *at =
-			far ? &plan->ports[far->id] : NULL;
+		struct osm_channel *channel = osm_graph_channel(
+			graph, ids[node->ports->id], port->num);
 
-		*channel = (struct osm_channel){ OSM_NO_SWITCH };
 		if (!far)
 			continue;
+		channel->mbps =
+			port->num ? MAX(osm_port_mbps(port), osm_port_mbps(far))
+				  : 0;
 		if (!osm_is_end_port(far)) {
-			graph->has_new_cables |=
+			plan->has_idle_cables |=
 				port->is_new && !osm_port_is_live(port);
-			*channel = (struct osm_channel){
-				ids[far->node->ports->id], far->num,
-				MAX(osm_port_mbps(port), osm_port_mbps(far))
-			};
-		} else if (at->lid) {
-			graph->endpoints[graph->n_endpoints++] =
-				(struct osm_endpoint){ far->guid, id, port->num,
-						       at->lmc, at->lid };
-			sw->n_hosts += port->num > 0;
-			graph->top_lid = MAX(graph->top_lid,
-					     at->lid + (1U << at->lmc) - 1);
+			channel->to = ids[far->node->ports->id];
+			channel->to_port = far->num;
+			graph->n_lanes =
+				MIN(graph->n_lanes,
+				    lanes[MIN(OSM_PORT(port, vl_cap),
+					      request->config->max_op_vls)]);
+		} else if (plan->ports[far->id].lid) {
+			osm_graph_add_endpoint(
+				graph, (struct osm_endpoint){
+					       far->guid, far->node->guid,
+					       .port = port->num,
+					       plan->ports[far->id].lmc,
+					       plan->ports[far->id].lid });
 		}
 	}
 }
 
-struct osm_graph *osm_plan_graph(const struct osm_plan *plan,
-				 const struct osm_fabric *fabric)
+static struct osm_graph *graph_of(struct osm_plan *plan,
+				  const struct osm_plan_request *request)
 {
-	struct osm_graph *graph = g_new0(struct osm_graph, 1);
+	const struct osm_fabric *fabric = request->fabric;
 	g_autoptr(GPtrArray) switches = g_ptr_array_new();
 	g_autofree osm_switch_id *ids = g_new(osm_switch_id, fabric->n_ports);
+	struct osm_graph *graph;
 
 	osm_each_node(fabric, node)
 		if (osm_is_switch(node))
@@ -104,14 +107,12 @@ struct osm_graph *osm_plan_graph(const struct osm_plan *plan,
 	g_ptr_array_sort(switches, by_node_guid);
 	for (osm_switch_id sw = 0; sw < switches->len; sw++)
 		ids[((struct osm_node *)switches->pdata[sw])->ports->id] = sw;
-	graph->n_switches = switches->len;
-	graph->switches = g_new(struct osm_graph_switch, switches->len);
-	graph->channels = g_new(struct osm_channel, fabric->n_ports);
-	graph->endpoints = g_new(struct osm_endpoint, fabric->n_ports);
+	graph = osm_graph_new(switches->len, fabric->n_ports);
+	graph->n_lanes = 15;
 	graph->sm_switch =
 		fabric->local->num ? OSM_NO_SWITCH : ids[fabric->local->id];
 	for (osm_switch_id sw = 0; sw < switches->len; sw++)
-		add_switch(graph, plan, switches->pdata[sw], ids);
+		add_switch(graph, request, plan, switches->pdata[sw], ids);
 	return graph;
 }
 
@@ -134,7 +135,10 @@ bool osm_plan_make(struct osm_plan *plan,
 	g_autoptr(osm_graph) graph = NULL;
 	struct osm_routing_request routing = {
 		.engines = request->config->routing_engine,
-		.cancelled = request->cancelled,
+		.hints = request->hints,
+		.earlier = request->earlier,
+		.balance = request->balance,
+		.crew = { request->cancelled },
 	};
 
 	plan->ports = g_new0(struct osm_port_plan, fabric->n_ports);
@@ -143,24 +147,30 @@ bool osm_plan_make(struct osm_plan *plan,
 	     !guard_tenants(plan, request, notes)))
 		return false;
 	osm_plan_pkeys(plan, request, notes);
-	routing.graph = graph = osm_plan_graph(plan, fabric);
+	routing.graph = graph = graph_of(plan, request);
 	if (!graph->n_switches)
 		return true;
 	if (fabric->routes && !request->reroute &&
 	    fits_all(fabric->routes, fabric))
 		routing.previous = fabric->routes;
-	plan->routes = osm_route(&routing, notes);
-	if (plan->routes)
-		plan->trees = osm_trees_plan(graph, plan->routes,
-					     request->trees, notes);
-	return plan->routes;
+	plan->has_idle_cables &= routing.previous && !request->balance;
+	plan->proof = osm_route(&routing, notes);
+	if (!plan->proof)
+		return false;
+	plan->routes = plan->proof->routes;
+	plan->trees = osm_trees_plan(plan->proof, notes);
+	osm_transition_plan(&plan->transition, graph, fabric->routes,
+			    plan->routes);
+
+	return true;
 }
 
 void osm_plan_clear(struct osm_plan *plan)
 {
 	g_free(plan->ports);
 	g_clear_pointer(&plan->pkeys, g_array_unref);
-	osm_routes_unref(plan->routes);
-	osm_trees_unref(plan->trees);
+	osm_proof_unref(plan->proof);
+	g_free(plan->trees);
+	osm_transition_clear(&plan->transition);
 	*plan = (struct osm_plan){ 0 };
 }

@@ -6,6 +6,8 @@
 
 #include "opensm/config/policy.h"
 #include "opensm/fabric/ledger.h"
+#include "opensm/routing/hints.h"
+#include "opensm/routing/transition.h"
 #include "opensm/routing/trees.h"
 
 struct osm_plan_request {
@@ -13,9 +15,11 @@ struct osm_plan_request {
 	const struct osm_ledger *ledger;
 	const struct osm_config *config;
 	const struct osm_policy *policy;
+	const struct osm_hints *hints;
+	const struct osm_proof *earlier; /* That of the last plan, or NULL. */
 	bool first;   /* This manager has not programmed the fabric yet. */
 	bool reroute; /* Keep nothing of the fabric's routes. */
-	struct osm_trees *trees; /* The last that were planned, or NULL. */
+	bool balance; /* Also move the routes that gain by it. */
 	const atomic_bool *cancelled;
 };
 
@@ -29,10 +33,14 @@ struct osm_port_plan {
 struct osm_plan {
 	struct osm_port_plan *ports; /* By osm_port_id. */
 	GArray *pkeys;
-	struct osm_routes *routes; /* Proved sound. NULL without a switch. */
-	struct osm_trees *trees;   /* Likewise. */
-	unsigned left_down;	   /* End ports without a LID. */
-	bool would_open; /* It failed as it would have merged tenants. */
+	/* These are NULL without a switch. */
+	struct osm_proof *proof;
+	struct osm_routes *routes; /* Those of the proof. */
+	osm_parents *trees;
+	struct osm_transition transition;
+	bool has_idle_cables; /* New ones, that older routes do not use. */
+	unsigned left_down;   /* End ports without a LID. */
+	bool would_open;      /* It failed as it would have merged tenants. */
 };
 
 /* Fills a zeroed plan, which the caller clears. If false, the notes say why. */
@@ -64,8 +72,5 @@ void osm_plan_pkeys(struct osm_plan *plan,
 void osm_plan_describe_partitions(const struct osm_plan *plan,
 				  const struct osm_plan_request *request,
 				  struct osm_notes *notes);
-/* The caller frees it. */
-struct osm_graph *osm_plan_graph(const struct osm_plan *plan,
-				 const struct osm_fabric *fabric);
 
 #endif

@@ -82,10 +82,12 @@ struct osm_view *osm_view_new(const struct osm_fabric *fabric,
 
 	view->fabric = osm_fabric_copy(fabric);
 	osm_settings_copy(&view->settings, settings);
-	view->trees = osm_trees_ref(plan->trees);
+
 	view->weakest_trunk = view->weakest_host = no_limit;
 	view->n_mlids = IB_LID_PERMISSIVE - IB_LID_MIN_MULTICAST;
 	view->n_switches = plan->routes ? plan->routes->n_switches : 0;
+	view->trees =
+		g_memdup2(plan->trees, view->n_switches * sizeof(osm_parents));
 	view->switches = g_new(struct osm_view_switch, view->n_switches);
 	view->hops = g_new(struct osm_hop, fabric->n_ports);
 	osm_each_port(view->fabric, port) {
@@ -120,7 +122,7 @@ static void clear_view(void *data)
 
 	osm_fabric_free(view->fabric);
 	osm_settings_clear(&view->settings);
-	osm_trees_unref(view->trees);
+	g_free(view->trees);
 	g_hash_table_unref(view->by_guid);
 	g_free(view->switches);
 	g_free(view->ends);

@@ -34,7 +34,7 @@ struct osm_view_switch {
 typedef struct osm_view {
 	struct osm_fabric *fabric; /* A copy. Its lanes belong to the loop. */
 	struct osm_settings settings;
-	struct osm_trees *trees;
+	osm_parents *trees;
 	struct osm_view_switch *switches; /* As in the fabric's routes. */
 	struct osm_end *ends;		  /* In order of LID. */
 	uint32_t n_switches, n_ends;

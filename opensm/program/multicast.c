@@ -106,9 +106,7 @@ static void plan_entry(struct osm_multicast *m, unsigned entry,
 		if (l->receives)
 			want_port(m->tables[end->sw], entry, end->sw_port);
 		for (osm_switch_id sw = end->sw; sw != OSM_NO_SWITCH;
-		     sw = view->switches[sw]
-				  .hops[view->trees->parents[sw][tree]]
-				  .to) {
+		     sw = view->switches[sw].hops[view->trees[sw][tree]].to) {
 			if (!m->tables[sw]->members++)
 				g_array_append_val(touched, sw);
 			m->tables[sw]->receivers += l->receives;
@@ -117,7 +115,7 @@ static void plan_entry(struct osm_multicast *m, unsigned entry,
 	for (unsigned i = 0; i < touched->len; i++) {
 		osm_switch_id sw = g_array_index(touched, osm_switch_id, i);
 		struct table *t = m->tables[sw];
-		unsigned up = view->trees->parents[sw][tree];
+		unsigned up = view->trees[sw][tree];
 
 		if (t->receivers < receivers)
 			want_port(t, entry, up);

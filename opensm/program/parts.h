@@ -24,9 +24,13 @@ void osm_revoke_pkeys(struct osm_program *p, struct osm_port *port);
 void osm_review_revoked(struct osm_program *p);
 void osm_grant_pkeys(struct osm_program *p, struct osm_port *port);
 
+bool osm_lanes_are_set(const struct osm_program *p,
+		       const struct osm_port *port);
+void osm_set_lanes(struct osm_program *p, struct osm_port *port);
+
 /* Makes the plan's routes the fabric's, and forgets the blocks that differ. */
 void osm_commit_routes(struct osm_program *p);
-/* Writes the block with the SM's LID, or all the others. */
+/* One wave of the block with the SM's LID, or of all the others. */
 void osm_write_routes(struct osm_program *p, struct osm_node *node,
 		      bool sm_block);
 /* Sets SwitchInfo if it differs; else, if `must_ask`, reads it again. */

@@ -53,7 +53,7 @@ static bool is_linked_in(const struct osm_port *port, enum ib_port_state state)
 }
 
 /* Both ends of a link must agree on its lanes before either is armed. */
-static void set_lanes(struct osm_program *p, struct osm_port *port)
+static void agree_on_lanes(struct osm_program *p, struct osm_port *port)
 {
 	if (port->num && is_in(port, IB_STATE_INIT) &&
 	    !osm_port_has_planned_vls(p, port))
@@ -111,6 +111,7 @@ static bool is_ready(const struct osm_program *p, const struct osm_port *port)
 	const struct osm_node *node = port->node;
 
 	return osm_port_is_set(p, port) && osm_pkeys_are_set(p, port) &&
+	       osm_lanes_are_set(p, port) &&
 	       (!port->num || osm_port_has_planned_vls(p, port)) &&
 	       (!osm_is_switch(node) || node->ready);
 }
@@ -165,14 +166,16 @@ static void retrain_for_lanes(struct osm_program *p, struct osm_port *port)
 static const struct {
 	void (*each_port)(struct osm_program *p, struct osm_port *port);
 	void (*then)(struct osm_program *p);
+	bool in_waves;
 } phases[] = {
 	{ osm_revoke_pkeys, osm_review_revoked },
-	{ set_lanes },
+	{ agree_on_lanes },
 	{ arm },
 	{ osm_grant_pkeys, osm_commit_routes },
-	{ route_sm_if_broken },
-	{ route_others },
-	{ route_sm },
+	{ osm_set_lanes },
+	{ route_sm_if_broken, .in_waves = true },
+	{ route_others, .in_waves = true },
+	{ route_sm, .in_waves = true },
 	{ set_the_rest },
 	{ check_switch },
 	{ judge_switch, tell_routed },
@@ -190,7 +193,8 @@ static const char *shortfall(const struct osm_program *p,
 		return "P_Keys";
 	if (!port->num && !osm_switch_is_set(p, port->node))
 		return "forwarding table";
-	if (port->num && !osm_port_has_planned_vls(p, port))
+	if ((port->num && !osm_port_has_planned_vls(p, port)) ||
+	    !osm_lanes_are_set(p, port))
 		return "lanes";
 	return is_in(port, IB_STATE_INIT) || is_in(port, IB_STATE_ARMED) ||
 			       is_in(port, IB_STATE_DOWN)
@@ -244,7 +248,12 @@ static void next_phase(void *data)
 
 	if (phases[p->phase].then)
 		phases[p->phase].then(p);
-	if (++p->phase < G_N_ELEMENTS(phases)) {
+	if (!phases[p->phase].in_waves ||
+	    ++p->wave >= p->plan->transition.n_waves) {
+		p->wave = 0;
+		p->phase++;
+	}
+	if (p->phase < G_N_ELEMENTS(phases)) {
 		osm_transport_run(p->transport, p->fabric->nodes->len, feed,
 				  next_phase, p);
 		return;

@@ -5,7 +5,7 @@
 #include "opensm/plan/plan.h"
 
 struct osm_writes {
-	unsigned ports, pkey_blocks, lft_blocks, activated;
+	unsigned ports, pkey_blocks, lft_blocks, lane_tables, activated;
 };
 
 /* The caller zeroes it, fills in the first part, and keeps it until `done`. */
@@ -27,7 +27,7 @@ struct osm_program {
 	bool stirred;	     /* A switch saw a link change meanwhile. */
 
 	/* Private. */
-	unsigned phase;
+	unsigned phase, wave;
 	bool sm_route_broken;
 	/* Partitions that some port should have left, and may not have. */
 	uint64_t withheld[OSM_BITSET_WORDS(IB_PKEY_BASE + 1)];

@@ -50,21 +50,36 @@ static void block_was_set(void *data, const struct osm_smp *smp)
 		osm_bit_set(port0->node->lft_known, smp->attr_mod);
 }
 
+static void half_was_set(void *data, const struct osm_smp *smp)
+{
+}
+
 void osm_write_routes(struct osm_program *p, struct osm_node *node,
 		      bool sm_block)
 {
-	const uint8_t *row = osm_routes_find(p->plan->routes, node->guid);
-	struct osm_smp smp =
-		osm_port_smp(node->ports, IB_SMP_LFT, block_was_set);
+	const struct osm_routes *routes = p->plan->routes;
+	osm_switch_id sw = osm_routes_index(routes, node->guid);
+	struct osm_smp smp = osm_port_smp(node->ports, IB_SMP_LFT, NULL);
 
 	smp.method = IB_METHOD_SET;
-	for (unsigned b = 0; b < n_blocks(p->plan->routes); b++) {
-		if (osm_bit_test(node->lft_known, b) ||
-		    sm_block != (b == sm_lid(p) / IB_LFT_BLOCK_SIZE))
+	for (unsigned b = 0; b < n_blocks(routes); b++) {
+		const uint8_t *block =
+			osm_bit_test(node->lft_known, b) ||
+					sm_block !=
+						(b ==
+						 sm_lid(p) / IB_LFT_BLOCK_SIZE)
+				? NULL
+				: osm_transition_step(&p->plan->transition,
+						      routes, sw, b, p->wave);
+
+		if (!block)
 			continue;
+		smp.done = block == osm_routes_row(routes, sw) +
+						   b * IB_LFT_BLOCK_SIZE
+				   ? block_was_set
+				   : half_was_set;
 		smp.attr_mod = b;
-		memcpy(smp.data, row + b * IB_LFT_BLOCK_SIZE,
-		       IB_LFT_BLOCK_SIZE);
+		memcpy(smp.data, block, IB_LFT_BLOCK_SIZE);
 		p->writes.lft_blocks++;
 		osm_transport_send(p->transport, &smp);
 	}

@@ -3,10 +3,16 @@
 #define OPENSM_ROUTING_AUTO_H
 
 #include "opensm/routing/routing.h"
+#include "opensm/routing/shape.h"
 
-/* Each proposes routes; none of them is checked yet. */
+/* Each proposes routes, not yet checked; or NULL if the crew is stopped. */
 
 struct osm_routes *osm_auto_route(const struct osm_routing_request *request);
+struct osm_routes *osm_auto_shaped(const struct osm_routing_request *request,
+				   const struct osm_shape *shape);
+/* D-mod-K, for a shape with no misfit. */
+struct osm_routes *osm_auto_tree(const struct osm_routing_request *request,
+				 const struct osm_shape *shape);
 /* From request->previous. With `strict`, it moves more and is always sound. */
 struct osm_routes *osm_auto_repair(const struct osm_routing_request *request,
 				   bool strict);

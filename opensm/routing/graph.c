@@ -1,5 +1,8 @@
 #include "opensm/routing/graph.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 int osm_compare_u64(const void *a, const void *b)
 {
 	uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
@@ -7,14 +10,82 @@ int osm_compare_u64(const void *a, const void *b)
 	return (x > y) - (x < y);
 }
 
-void osm_graph_free(struct osm_graph *graph)
+struct osm_graph *osm_graph_new(uint32_t n_switches, uint32_t n_channels)
 {
-	if (!graph)
-		return;
+	struct osm_graph *graph = g_atomic_rc_box_new(struct osm_graph);
+
+	*graph = (struct osm_graph){ g_new(struct osm_graph_switch, n_switches),
+				     g_new(struct osm_channel, n_channels),
+				     g_new(struct osm_endpoint, n_channels),
+				     .sm_switch = OSM_NO_SWITCH, .n_lanes = 1 };
+	return graph;
+}
+
+void osm_graph_add_switch(struct osm_graph *graph, uint64_t guid, char *label,
+			  unsigned n_ports)
+{
+	graph->switches[graph->n_switches++] =
+		(struct osm_graph_switch){ guid, label, graph->n_channels,
+					   n_ports };
+	graph->most_ports = MAX(graph->most_ports, n_ports);
+	for (unsigned port = 0; port <= n_ports; port++)
+		graph->channels[graph->n_channels++] =
+			(struct osm_channel){ OSM_NO_SWITCH };
+}
+
+void osm_graph_add_endpoint(struct osm_graph *graph,
+			    struct osm_endpoint endpoint)
+{
+	endpoint.sw = graph->n_switches - 1;
+	graph->endpoints[graph->n_endpoints++] = endpoint;
+	graph->switches[endpoint.sw].n_hosts += endpoint.port > 0;
+	graph->top_lid =
+		MAX(graph->top_lid, endpoint.lid + (1U << endpoint.lmc) - 1);
+}
+
+struct osm_graph *osm_graph_ref(struct osm_graph *graph)
+{
+	return g_atomic_rc_box_acquire(graph);
+}
+
+static void clear_graph(void *data)
+{
+	struct osm_graph *graph = data;
+
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
 		g_free(graph->switches[sw].label);
 	g_free(graph->switches);
 	g_free(graph->channels);
 	g_free(graph->endpoints);
-	g_free(graph);
+}
+
+void osm_graph_unref(struct osm_graph *graph)
+{
+	if (graph)
+		g_atomic_rc_box_release_full(graph, clear_graph);
+}
+
+osm_switch_id osm_graph_find(const struct osm_graph *graph, uint64_t guid)
+{
+	const struct osm_graph_switch *found =
+		bsearch(&guid, graph->switches, graph->n_switches,
+			sizeof(*found), osm_compare_u64);
+
+	return found ? (osm_switch_id)(found - graph->switches) : OSM_NO_SWITCH;
+}
+
+void osm_graph_search(const struct osm_graph *graph,
+		      const osm_switch_id *starts, uint32_t count,
+		      uint32_t *hops, osm_switch_id *queue)
+{
+	memset(hops, 0xff, graph->n_switches * sizeof(*hops));
+	for (uint32_t i = 0; i < count; i++)
+		hops[queue[i] = starts[i]] = 0;
+	for (uint32_t head = 0; head < count; head++) {
+		osm_switch_id sw = queue[head];
+
+		osm_each_cable(graph, sw, port,
+			       cable) if (hops[cable->to] == OSM_NO_WAY)
+			hops[queue[count++] = cable->to] = hops[sw] + 1;
+	}
 }

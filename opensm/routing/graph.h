@@ -11,6 +11,7 @@ typedef uint32_t osm_switch_id;
 /* One direction of a cable: a switch's first_channel plus the port's number. */
 typedef uint32_t osm_channel_id;
 #define OSM_NO_SWITCH ((osm_switch_id)UINT32_MAX)
+#define OSM_NO_WAY UINT32_MAX
 
 struct osm_graph_switch {
 	uint64_t guid;
@@ -29,14 +30,17 @@ struct osm_channel {
 
 /* A port with LIDs: an adapter's, a router's, or port 0 of a switch. */
 struct osm_endpoint {
-	uint64_t guid;
+	uint64_t guid, node_guid;
 	osm_switch_id sw;
 	uint8_t port; /* Of `sw`; 0 if the endpoint is that switch itself. */
 	uint8_t lmc;
 	uint16_t lid;
 };
 
-/* Connected. A cable may join two ports of one switch. */
+/*
+ * Connected. A cable may join two ports of one switch. Counted references;
+ * never changed once shared.
+ */
 typedef struct osm_graph {
 	struct osm_graph_switch *switches; /* In order of GUID. */
 	struct osm_channel *channels;
@@ -45,7 +49,8 @@ typedef struct osm_graph {
 	osm_switch_id
 		sm_switch; /* If the SM runs on one, else OSM_NO_SWITCH. */
 	uint16_t top_lid;
-	bool has_new_cables; /* Between switches, that no route uses yet. */
+	uint8_t most_ports;
+	uint8_t n_lanes; /* That every cable between switches has. */
 } osm_graph;
 
 static inline struct osm_channel *
@@ -58,8 +63,34 @@ osm_graph_channel(const struct osm_graph *graph, osm_switch_id sw,
 /* For qsort() and bsearch(), on anything that starts with a uint64_t. */
 int osm_compare_u64(const void *a, const void *b);
 
-/* Frees the graph, its arrays and its labels, all from g_malloc(). */
-void osm_graph_free(struct osm_graph *graph);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_graph, osm_graph_free)
+/* Leaves out the cables from a switch to itself. `break` goes on to the next.
+ */
+#define osm_each_cable(graph, sw, port, cable)                                 \
+	for (unsigned port = 1; port <= (graph)->switches[sw].n_ports; port++) \
+		for (const struct osm_channel *cable =                         \
+			     osm_graph_channel(graph, sw, port);               \
+		     cable && cable->to != OSM_NO_SWITCH && cable->to != (sw); \
+		     cable = NULL)
+
+#define osm_each_endpoint(graph, end)                             \
+	for (const struct osm_endpoint *end = (graph)->endpoints; \
+	     end < (graph)->endpoints + (graph)->n_endpoints; end++)
+
+/* With room for that much. Add each switch, then its endpoints. */
+struct osm_graph *osm_graph_new(uint32_t n_switches, uint32_t n_channels);
+/* Takes the label. */
+void osm_graph_add_switch(struct osm_graph *graph, uint64_t guid, char *label,
+			  unsigned n_ports);
+void osm_graph_add_endpoint(struct osm_graph *graph,
+			    struct osm_endpoint endpoint);
+struct osm_graph *osm_graph_ref(struct osm_graph *graph);
+void osm_graph_unref(struct osm_graph *graph);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_graph, osm_graph_unref)
+
+osm_switch_id osm_graph_find(const struct osm_graph *graph, uint64_t guid);
+/* Each switch's hops from the nearest start, and the switches in that order. */
+void osm_graph_search(const struct osm_graph *graph,
+		      const osm_switch_id *starts, uint32_t count,
+		      uint32_t *hops, osm_switch_id *queue);
 
 #endif

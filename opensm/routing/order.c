@@ -3,13 +3,8 @@
 #include <stdbool.h>
 #include <string.h>
 
-#define each_cable(graph, sw, port, channel)                                   \
-	for (unsigned port = 1; port <= (graph)->switches[sw].n_ports; port++) \
-		for (const struct osm_channel *channel =                       \
-			     osm_graph_channel(graph, sw, port);               \
-		     channel && channel->to != OSM_NO_SWITCH &&                \
-		     channel->to != (sw);                                      \
-		     channel = NULL)
+/* Channels to look at, in weighing the shortest paths. */
+#define WEIGHING_BUDGET 1e8
 
 struct peeler {
 	const struct osm_graph *graph;
@@ -31,29 +26,13 @@ static float *turn(const struct peeler *p, osm_switch_id sw, unsigned in,
 			 out - 1];
 }
 
-static void measure_hops(struct peeler *p, osm_switch_id to)
-{
-	unsigned tail = 0;
-
-	memset(p->hops, 0xff, p->graph->n_switches * sizeof(*p->hops));
-	p->hops[p->queue[tail++] = to] = 0;
-	for (unsigned head = 0; head < tail; head++) {
-		osm_switch_id sw = p->queue[head];
-
-		each_cable(p->graph, sw, port, channel)
-			if (p->hops[channel->to] == UINT32_MAX)
-				p->hops[p->queue[tail++] = channel->to] =
-					p->hops[sw] + 1;
-	}
-}
-
 /* Spreads the traffic to one switch evenly over all shortest paths. */
 static void weigh_shortest_paths(struct peeler *p, osm_switch_id to,
 				 float *share)
 {
 	const struct osm_graph *graph = p->graph;
 
-	measure_hops(p, to);
+	osm_graph_search(graph, &to, 1, p->hops, p->queue);
 	for (unsigned i = graph->n_switches - 1; i > 0; i--) {
 		osm_switch_id sw = p->queue[i];
 		float flow = (float)graph->switches[sw].n_hosts *
@@ -61,11 +40,10 @@ static void weigh_shortest_paths(struct peeler *p, osm_switch_id to,
 		uint8_t in[256], out[256];
 		unsigned n_in = 0, n_out = 0;
 
-		each_cable(graph, sw, port, channel)
-			if (p->hops[channel->to] < p->hops[sw])
-				out[n_out++] = port;
-			else if (p->hops[channel->to] > p->hops[sw])
-				in[n_in++] = port;
+		osm_each_cable(graph, sw, port,
+			       channel) if (p->hops[channel->to] < p->hops[sw])
+			out[n_out++] = port;
+		else if (p->hops[channel->to] > p->hops[sw]) in[n_in++] = port;
 		/* One way on for each way in; other goals pick the others. */
 		for (unsigned k = 0; k < n_in && n_out; k++) {
 			float part =
@@ -120,10 +98,9 @@ static double traffic_through(const struct peeler *p, osm_switch_id sw,
 {
 	double sum = 0;
 
-	each_cable(p->graph, sw, out, channel)
-		if (!p->gone[channel->to] && out != in)
-			sum += (double)*turn(p, sw, in, out) +
-			       *turn(p, sw, out, in);
+	osm_each_cable(p->graph, sw, out,
+		       channel) if (!p->gone[channel->to] && out != in) sum +=
+		(double)*turn(p, sw, in, out) + *turn(p, sw, out, in);
 	return sum;
 }
 
@@ -133,23 +110,26 @@ static bool is_spare(struct peeler *p, osm_switch_id sw)
 	uint32_t wanted = ++p->search, found = ++p->search;
 	unsigned missing = 0, tail = 0;
 
-	each_cable(p->graph, sw, port, channel)
-		if (!p->gone[channel->to] && p->seen[channel->to] != wanted) {
-			p->seen[p->queue[0] = channel->to] = wanted;
-			missing++;
-		}
+	osm_each_cable(p->graph, sw, port,
+		       channel) if (!p->gone[channel->to] &&
+				    p->seen[channel->to] != wanted)
+	{
+		p->seen[p->queue[0] = channel->to] = wanted;
+		missing++;
+	}
 	if (missing-- <= 1)
 		return true;
 	p->seen[sw] = p->seen[p->queue[tail++]] = found;
 	for (unsigned head = 0; head < tail && missing; head++) {
 		osm_switch_id at = p->queue[head];
 
-		each_cable(p->graph, at, port, channel)
-			if (!p->gone[channel->to] &&
-			    p->seen[channel->to] != found) {
-				missing -= p->seen[channel->to] == wanted;
-				p->seen[p->queue[tail++] = channel->to] = found;
-			}
+		osm_each_cable(p->graph, at, port,
+			       channel) if (!p->gone[channel->to] &&
+					    p->seen[channel->to] != found)
+		{
+			missing -= p->seen[channel->to] == wanted;
+			p->seen[p->queue[tail++] = channel->to] = found;
+		}
 	}
 	return !missing;
 }
@@ -170,7 +150,8 @@ static osm_switch_id peel(struct peeler *p, unsigned start)
 		p->holds_together[best] = !is_spare(p, best);
 	} while (p->holds_together[best]);
 	/* A cable at a time, since the turn between two counts only once. */
-	each_cable(p->graph, best, port, channel) {
+	osm_each_cable(p->graph, best, port, channel)
+	{
 		p->through[channel->to] -=
 			traffic_through(p, channel->to, channel->to_port);
 		for (unsigned q = 1;
@@ -206,14 +187,16 @@ osm_switch_id *osm_order_by_traffic(const struct osm_graph *graph,
 			    .gone = flags,
 			    .holds_together = flags + n };
 	osm_switch_id *order = g_new(osm_switch_id, n);
+	unsigned stride =
+		(unsigned)((double)n * graph->n_channels / WEIGHING_BUDGET) | 1;
 
 	for (osm_switch_id sw = 0; sw < n; sw++)
 		square[sw + 1] =
 			square[sw] + (size_t)graph->switches[sw].n_ports *
 					     graph->switches[sw].n_ports;
 	p.turns = g_new0(float, square[n]);
-	for (osm_switch_id sw = 0; !routes && sw < n; sw++)
-		if (graph->switches[sw].n_hosts)
+	for (osm_switch_id sw = 0, leaves = 0; !routes && sw < n; sw++)
+		if (graph->switches[sw].n_hosts && leaves++ % stride == 0)
 			weigh_shortest_paths(&p, sw, share);
 	for (uint32_t e = 0; routes && e < graph->n_endpoints; e++)
 		for (unsigned i = 0; i < 1U << graph->endpoints[e].lmc; i++)
@@ -221,8 +204,8 @@ osm_switch_id *osm_order_by_traffic(const struct osm_graph *graph,
 				weigh_routes(&p, routes,
 					     graph->endpoints[e].lid + i);
 	for (osm_switch_id sw = 0; sw < n; sw++)
-		each_cable(graph, sw, port, channel)
-			through[sw] += traffic_through(&p, sw, port) / 2;
+		osm_each_cable(graph, sw, port, channel) through[sw] +=
+			traffic_through(&p, sw, port) / 2;
 	for (unsigned left = n; left--;)
 		order[left] = peel(&p, variant * 7919 % n);
 	g_free(p.turns);
@@ -245,11 +228,11 @@ osm_switch_id *osm_order_by_cables(const struct osm_graph *graph,
 			sw = pull[other] > pull[sw] ? other : sw;
 		order[i] = sw;
 		pull[sw] = -1;
-		each_cable(graph, sw, port, channel)
-			if (pull[channel->to] >= 0)
-				pull[channel->to] =
-					((pull[channel->to] >> 32) + 1) << 32 |
-					++meetings;
+		osm_each_cable(graph, sw, port,
+			       channel) if (pull[channel->to] >= 0)
+			pull[channel->to] =
+				((pull[channel->to] >> 32) + 1) << 32 |
+				++meetings;
 	}
 	return order;
 }
@@ -257,9 +240,8 @@ osm_switch_id *osm_order_by_cables(const struct osm_graph *graph,
 static bool hangs_from(const struct osm_graph *graph, osm_switch_id sw,
 		       const bool *placed)
 {
-	each_cable(graph, sw, port, channel)
-		if (placed[channel->to])
-			return true;
+	osm_each_cable(graph, sw, port,
+		       channel) if (placed[channel->to]) return true;
 	return false;
 }
 
@@ -271,23 +253,53 @@ osm_switch_id *osm_order_inherited(const struct osm_graph *graph,
 	g_autofree bool *placed = g_new0(bool, n);
 
 	for (unsigned i = 0; previous->order && i < previous->n_switches; i++) {
-		const struct osm_graph_switch *found = bsearch(
-			&previous->guids[previous->order[i]], graph->switches,
-			n, sizeof(*found), osm_compare_u64);
+		osm_switch_id sw = osm_graph_find(
+			graph, previous->guids[previous->order[i]]);
 
-		if (!found)
+		if (sw == OSM_NO_SWITCH)
 			continue;
-		if (count &&
-		    !hangs_from(graph, found - graph->switches, placed))
+		if (count && !hangs_from(graph, sw, placed))
 			return NULL;
-		placed[order[count++] = found - graph->switches] = true;
+		placed[order[count++] = sw] = true;
 	}
 	for (unsigned i = 0; i < count && count < n; i++) {
 		osm_switch_id sw = order[i];
 
-		each_cable(graph, sw, port, channel)
-			if (!placed[channel->to])
-				placed[order[count++] = channel->to] = true;
+		osm_each_cable(graph, sw, port,
+			       channel) if (!placed[channel->to])
+			placed[order[count++] = channel->to] = true;
 	}
 	return count == n ? g_steal_pointer(&order) : NULL;
+}
+
+osm_switch_id *osm_order_by_hops(const struct osm_graph *graph,
+				 osm_switch_id root)
+{
+	g_autofree uint32_t *hops = g_new(uint32_t, graph->n_switches);
+	osm_switch_id *order = g_new(osm_switch_id, graph->n_switches);
+
+	osm_graph_search(graph, &root, 1, hops, order);
+	return order;
+}
+
+uint32_t *osm_order_ranks(const osm_switch_id *order, uint32_t n_switches)
+{
+	uint32_t *ranks = g_new(uint32_t, n_switches);
+
+	for (uint32_t rank = 0; rank < n_switches; rank++)
+		ranks[order[rank]] = rank;
+	return ranks;
+}
+
+uint8_t *osm_order_tree(const struct osm_graph *graph,
+			const osm_switch_id *order)
+{
+	uint8_t *parents = g_new0(uint8_t, graph->n_switches);
+
+	for (uint32_t rank = 0; rank < graph->n_switches; rank++)
+		osm_each_cable(graph, order[rank], port,
+			       cable) if (cable->to != order[0] &&
+					  !parents[cable->to])
+			parents[cable->to] = cable->to_port;
+	return parents;
 }

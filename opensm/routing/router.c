@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "iba/smp.h"
+#include "opensm/routing/order.h"
 
 #define NO_ARC UINT32_MAX
 
@@ -36,7 +37,7 @@ struct stop {
 
 struct osm_router {
 	const struct osm_graph *graph;
-	const atomic_bool *cancelled;
+	const struct osm_crew *crew;
 	uint32_t n, n_up, n_hosts;
 	uint32_t *rank_of, *arc_of;
 	struct stop *stops;
@@ -44,20 +45,37 @@ struct osm_router {
 	uint32_t *head; /* By arc. */
 	float *price;	/* By arc. */
 	float *cost;	/* By rank, to the LID at hand. */
+	uint8_t *exit;	/* By rank: the port toward that LID; 0 at its own
+			   switch. */
+	/* By arc and port of its head: the part of the load that goes on there.
+	 */
+	uint32_t *onward, stride;
 	/* The switches whose routes arrive, each after its next hop. */
 	uint32_t *sequence, n_whole;
+	bool met_illegal;
 };
-
-static bool stopped(const struct osm_router *r)
-{
-	return r->cancelled && *r->cancelled;
-}
 
 static void reprice(struct osm_router *r, uint32_t arc)
 {
 	r->price[arc] =
 		((float)r->arcs[arc].load + HOP_PRICE * (float)r->n_hosts) *
 		r->arcs[arc].slowness;
+}
+
+/* Flows that meet on this arc and stay together lose little more on the next.
+ */
+static float price_before(const struct osm_router *r, uint32_t arc,
+			  unsigned exit)
+{
+	return r->price[arc] -
+	       0.5F * (float)r->onward[(size_t)arc * r->stride + exit] *
+		       r->arcs[arc].slowness;
+}
+
+static float cost_by(const struct osm_router *r, uint32_t arc)
+{
+	return r->cost[r->head[arc]] +
+	       price_before(r, arc, r->exit[r->head[arc]]);
 }
 
 static void add_cables_up(struct osm_router *r, osm_switch_id sw, uint32_t *up,
@@ -85,17 +103,15 @@ static void add_cables_up(struct osm_router *r, osm_switch_id sw, uint32_t *up,
 }
 
 struct osm_router *osm_router_new(const struct osm_graph *graph,
-				  const osm_switch_id *order,
 				  struct osm_routes *routes,
-				  const atomic_bool *cancelled)
+				  const struct osm_crew *crew)
 {
 	struct osm_router *r = g_new0(struct osm_router, 1);
+	const osm_switch_id *order = routes->order;
 	uint32_t n = graph->n_switches, up = 0, fastest = 1;
 
-	*r = (struct osm_router){ graph, cancelled, n };
-	r->rank_of = g_new(uint32_t, n);
-	for (uint32_t rank = 0; rank < n; rank++)
-		r->rank_of[order[rank]] = rank;
+	*r = (struct osm_router){ graph, crew, n };
+	r->rank_of = osm_order_ranks(order, n);
 	r->arc_of = g_new(uint32_t, graph->n_channels);
 	for (osm_channel_id c = 0; c < graph->n_channels; c++) {
 		r->arc_of[c] = NO_ARC;
@@ -111,8 +127,9 @@ struct osm_router *osm_router_new(const struct osm_graph *graph,
 	r->stops = g_new0(struct stop, n + 1);
 	r->cost = g_new0(float, n);
 	r->sequence = g_new0(uint32_t, n);
-	routes->order = g_memdup2(order, n * sizeof(*order));
-	routes->tree = g_new0(uint8_t, n);
+	r->exit = g_new0(uint8_t, n);
+	r->stride = graph->most_ports + 1;
+	r->onward = g_new0(uint32_t, (2 * (size_t)r->n_up + 1) * r->stride);
 	for (uint32_t rank = 0; rank < n; rank++) {
 		const struct osm_graph_switch *sw =
 			&graph->switches[order[rank]];
@@ -123,9 +140,6 @@ struct osm_router *osm_router_new(const struct osm_graph *graph,
 				       sw->n_ports, sw->n_hosts };
 		r->n_hosts += sw->n_hosts;
 		add_cables_up(r, order[rank], &up, (float)fastest);
-		if (rank)
-			routes->tree[order[rank]] =
-				r->arcs[r->stops[rank].first_up].port;
 	}
 	r->stops[n].first_up = up;
 	r->n_hosts = MAX(r->n_hosts, 1);
@@ -143,6 +157,8 @@ void osm_router_free(struct osm_router *r)
 	g_free(r->head);
 	g_free(r->price);
 	g_free(r->cost);
+	g_free(r->exit);
+	g_free(r->onward);
 	g_free(r->sequence);
 	g_free(r);
 }
@@ -214,6 +230,10 @@ static void carry(struct osm_router *r, int sign)
 			continue;
 		r->stops[r->head[s->arc]].flows += s->flows;
 		r->arcs[s->arc].load += sign * s->flows;
+		if (r->head[s->arc] != r->sequence[0])
+			r->onward[(size_t)s->arc * r->stride +
+				  r->arcs[r->stops[r->head[s->arc]].arc]
+					  .port] += sign * s->flows;
 		reprice(r, s->arc);
 	}
 }
@@ -230,13 +250,18 @@ static void search_down(struct osm_router *r, uint32_t goal, float margin)
 	r->stops[goal].down_cost = 0;
 	for (uint32_t below = goal; below > 0; below--) {
 		const struct stop *s = &r->stops[below];
+		unsigned exit;
 
 		if (s->down_cost == INFINITY)
 			continue;
+		exit = below == goal
+			       ? 0
+			       : r->arcs[s->fixed ? s->arc : s->down_arc].port;
 		for (uint32_t up = s->first_up; up < s[1].first_up; up++) {
 			struct stop *above = &r->stops[r->head[up]];
 			uint32_t down = r->n_up + up;
-			float cost = s->down_cost + r->price[down] -
+			float cost = s->down_cost +
+				     price_before(r, down, exit) -
 				     (above->arc == down ? margin : 0);
 
 			if (!above->fixed && cost < above->down_cost) {
@@ -255,6 +280,7 @@ static bool choose(struct osm_router *r, uint32_t goal, float margin)
 {
 	search_down(r, goal, margin);
 	r->cost[goal] = 0;
+	r->exit[goal] = 0;
 	for (uint32_t rank = 0; rank < r->n; rank++) {
 		struct stop *s = &r->stops[rank];
 		uint32_t best = s->down_arc, end = s[1].first_up;
@@ -265,149 +291,24 @@ static bool choose(struct osm_router *r, uint32_t goal, float margin)
 		if (s->must_descend)
 			end = s->first_up;
 		for (uint32_t up = s->first_up; up < end; up++) {
-			float cost = r->cost[r->head[up]] + r->price[up];
+			float cost = cost_by(r, up);
 
 			best = cost < least ? up : best;
 			least = cost < least ? cost : least;
 		}
-		if (s->arc < end &&
-		    r->cost[r->head[s->arc]] + r->price[s->arc] - margin <=
-			    least) {
+		if (s->arc < end && cost_by(r, s->arc) - margin <= least) {
 			best = s->arc;
-			least = r->cost[r->head[best]] + r->price[best] -
-				margin;
+			least = cost_by(r, best) - margin;
 		}
 		if (least == INFINITY)
 			return false;
 		r->cost[rank] = least;
+		r->exit[rank] = r->arcs[best].port;
 		s->arc = best;
 		if (best >= r->n_up)
 			r->stops[r->head[best]].must_descend = true;
 	}
 	return true;
-}
-
-/* The equally short ways on from each switch, toward one switch. */
-struct ways {
-	uint32_t *sorted, *first_sorted; /* All its arcs, by neighbour. */
-	uint32_t *arcs, *first, *divisor;
-};
-
-static void sort_arcs(const struct osm_router *r, struct ways *ways)
-{
-	const struct osm_graph *graph = r->graph;
-	g_autofree uint32_t *next = g_new0(uint32_t, r->n);
-
-	for (uint32_t up = 0; up < r->stops[r->n].first_up; up++) {
-		ways->first_sorted[r->head[up] + 1]++;
-		ways->first_sorted[r->head[r->n_up + up] + 1]++;
-	}
-	for (uint32_t s = 0; s < r->n; s++)
-		ways->first_sorted[s + 1] += next[s] = ways->first_sorted[s];
-	for (osm_switch_id to = 0; to < r->n; to++)
-		for (unsigned port = 1; port <= graph->switches[to].n_ports;
-		     port++) {
-			uint32_t arc = r->stops[r->rank_of[to]].arc_of[port];
-
-			if (arc != NO_ARC)
-				ways->sorted[next[r->head[arc]]++] =
-					arc < r->n_up ? arc + r->n_up
-						      : arc - r->n_up;
-		}
-}
-
-static int by_cost(const void *a, const void *b, void *cost)
-{
-	float x = ((float *)cost)[*(const uint32_t *)a];
-	float y = ((float *)cost)[*(const uint32_t *)b];
-
-	return (x > y) - (x < y);
-}
-
-/*
- * A switch divides a LID's number by the choices made on the way to it, so
- * that each level of a tree deals by another digit of that number.
- */
-static void find_ways(struct osm_router *r, uint32_t goal, struct ways *ways)
-{
-	uint32_t count = 0;
-
-	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
-		r->price[arc] = 1;
-	for (uint32_t s = 0; s < r->n; s++)
-		r->stops[s].arc = NO_ARC;
-	choose(r, goal, 0);
-	trace(r, goal);
-	for (uint32_t s = 0; s < r->n; s++) {
-		bool down = r->stops[s].kind == ALL_DOWN;
-
-		ways->first[s] = count;
-		ways->divisor[s] = r->stops[s].n_hosts > 0;
-		for (uint32_t i = ways->first_sorted[s];
-		     i < ways->first_sorted[s + 1]; i++) {
-			uint32_t arc = ways->sorted[i], t = r->head[arc];
-
-			if (r->cost[t] + 1 == r->cost[s] &&
-			    down == (arc >= r->n_up) &&
-			    (!down || r->stops[t].kind == ALL_DOWN))
-				ways->arcs[count++] = arc;
-		}
-	}
-	ways->first[r->n] = count;
-	g_qsort_with_data(r->sequence, (int)r->n, sizeof(uint32_t), by_cost,
-			  r->cost);
-	for (uint32_t i = r->n - 1; i > 0; i--) {
-		uint32_t s = r->sequence[i],
-			 n = ways->first[s + 1] - ways->first[s];
-		uint32_t onward = MIN(ways->divisor[s] * n, r->n_hosts);
-
-		for (uint32_t w = ways->first[s]; w < ways->first[s + 1]; w++) {
-			uint32_t *divisor =
-				&ways->divisor[r->head[ways->arcs[w]]];
-
-			*divisor = MAX(*divisor, onward);
-		}
-	}
-}
-
-static void deal_lid(struct osm_router *r, const struct ways *ways,
-		     uint32_t number)
-{
-	for (uint32_t s = 0; s < r->n; s++) {
-		uint32_t n = ways->first[s + 1] - ways->first[s];
-		uint32_t pick =
-			n > 1 ? number / MAX(ways->divisor[s], 1) % n : 0;
-
-		r->stops[s].arc = ways->arcs[ways->first[s] + pick];
-	}
-}
-
-void osm_router_deal(struct osm_router *r)
-{
-	const struct osm_graph *graph = r->graph;
-	size_t n = r->n + 1, n_arcs = 2 * r->n_up + 1;
-	g_autofree uint32_t *memory = g_new0(uint32_t, 2 * n_arcs + 3 * n);
-	struct ways ways = { memory, memory + n_arcs, memory + n_arcs + n,
-			     memory + 2 * n_arcs + n,
-			     memory + 2 * n_arcs + 2 * n };
-	uint32_t hosts = 0;
-
-	sort_arcs(r, &ways);
-	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r); e++) {
-		const struct osm_endpoint *to = &graph->endpoints[e];
-
-		if (!e || to->sw != to[-1].sw)
-			find_ways(r, r->rank_of[to->sw], &ways);
-		for (unsigned i = 0; i < 1U << to->lmc; i++) {
-			deal_lid(r, &ways, (to->port ? hosts : to->sw) + i);
-			write_routes(r, to, to->lid + i);
-			if (to->port)
-				carry(r, 1);
-		}
-		hosts += to->port > 0;
-	}
-	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
-		reprice(r, arc);
 }
 
 /* Returns how many switches keep their route. */
@@ -416,13 +317,15 @@ static uint32_t fix_routes(struct osm_router *r, bool strict)
 	uint32_t count = 1;
 
 	r->cost[r->sequence[0]] = 0;
+	r->exit[r->sequence[0]] = 0;
 	for (uint32_t i = 1; i < r->n_whole; i++) {
 		struct stop *s = &r->stops[r->sequence[i]];
 
 		s->fixed = !strict || s->kind != ILLEGAL;
+		r->met_illegal |= s->kind == ILLEGAL;
 		count += s->fixed;
-		r->cost[r->sequence[i]] =
-			r->cost[r->head[s->arc]] + r->price[s->arc];
+		r->cost[r->sequence[i]] = cost_by(r, s->arc);
+		r->exit[r->sequence[i]] = r->arcs[s->arc].port;
 	}
 	return count;
 }
@@ -446,14 +349,15 @@ static void repair_lid(struct osm_router *r, const struct osm_endpoint *to,
 		carry(r, 1);
 }
 
-void osm_router_repair(struct osm_router *r, bool strict)
+bool osm_router_repair(struct osm_router *r, bool strict)
 {
 	const struct osm_graph *graph = r->graph;
 	g_autofree bool *damaged = g_new0(bool, graph->top_lid + 1);
 
 	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
 		reprice(r, arc);
-	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r); e++) {
+	for (uint32_t e = 0;
+	     e < graph->n_endpoints && !osm_crew_is_stopped(r->crew); e++) {
 		const struct osm_endpoint *to = &graph->endpoints[e];
 		uint32_t goal = r->rank_of[to->sw];
 
@@ -466,7 +370,8 @@ void osm_router_repair(struct osm_router *r, bool strict)
 				carry(r, 1);
 		}
 	}
-	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r); e++) {
+	for (uint32_t e = 0;
+	     e < graph->n_endpoints && !osm_crew_is_stopped(r->crew); e++) {
 		const struct osm_endpoint *to = &graph->endpoints[e];
 
 		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
@@ -474,16 +379,17 @@ void osm_router_repair(struct osm_router *r, bool strict)
 			if (damaged[lid])
 				repair_lid(r, to, lid, strict);
 	}
+	return r->met_illegal;
 }
 
-unsigned osm_router_balance(struct osm_router *r, unsigned stride, float margin)
+unsigned osm_router_balance(struct osm_router *r, float margin)
 {
 	const struct osm_graph *graph = r->graph;
 	float saving = MAX(margin * (float)r->n_hosts, 0.05F);
 	unsigned moved = 0;
 
-	for (uint32_t e = 0; e < graph->n_endpoints && !stopped(r);
-	     e += stride) {
+	for (uint32_t e = 0;
+	     e < graph->n_endpoints && !osm_crew_is_stopped(r->crew); e++) {
 		const struct osm_endpoint *to = &graph->endpoints[e];
 		uint32_t goal = r->rank_of[to->sw];
 
@@ -508,14 +414,4 @@ unsigned osm_router_balance(struct osm_router *r, unsigned stride, float margin)
 		}
 	}
 	return moved;
-}
-
-double osm_router_contention(const struct osm_router *r)
-{
-	double sum = 0;
-
-	for (const struct arc *arc = r->arcs; arc < r->arcs + 2 * r->n_up;
-	     arc++)
-		sum += (double)arc->load * arc->load * arc->slowness;
-	return sum;
 }

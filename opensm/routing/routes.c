@@ -2,21 +2,40 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "iba/smp.h"
+
+enum { HUGE_PAGE = 2 << 20 };
 
 struct osm_routes *osm_routes_new(uint32_t n_switches, uint16_t top_lid)
 {
 	struct osm_routes *routes = g_atomic_rc_box_new0(struct osm_routes);
+	size_t size;
 
 	routes->n_switches = n_switches;
 	routes->top_lid = top_lid;
+	routes->n_lanes = 1;
 	routes->n_lids = (top_lid / IB_LFT_BLOCK_SIZE + 1) * IB_LFT_BLOCK_SIZE;
 	routes->guids = g_new0(uint64_t, n_switches);
-	routes->ports = g_malloc_n(n_switches, routes->n_lids);
-	for (osm_switch_id sw = 0; sw < n_switches; sw++)
-		memset(osm_routes_row(routes, sw), IB_LFT_NO_ROUTE,
-		       routes->n_lids);
+	size = (size_t)n_switches * routes->n_lids;
+	routes->ports = g_malloc(MAX(size, 1));
+	/* A large table fills sooner in huge pages. */
+	if (size > HUGE_PAGE)
+		madvise(routes->ports + -(uintptr_t)routes->ports % HUGE_PAGE,
+			size - -(uintptr_t)routes->ports % HUGE_PAGE,
+			MADV_HUGEPAGE);
+	memset(routes->ports, IB_LFT_NO_ROUTE, size);
+	return routes;
+}
+
+struct osm_routes *osm_routes_for(const struct osm_graph *graph,
+				  uint16_t top_lid)
+{
+	struct osm_routes *routes = osm_routes_new(graph->n_switches, top_lid);
+
+	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
+		routes->guids[sw] = graph->switches[sw].guid;
 	return routes;
 }
 
@@ -32,7 +51,9 @@ static void clear_routes(void *data)
 	g_free(routes->guids);
 	g_free(routes->ports);
 	g_free(routes->sls);
+	g_free(routes->axes);
 	g_free(routes->tree);
+	g_free(routes->remark);
 	g_free(routes->order);
 }
 

@@ -10,18 +10,25 @@ typedef struct osm_routes {
 	uint32_t n_switches;
 	uint32_t n_lids; /* The length of a row: whole LFT blocks. */
 	uint8_t *ports;	 /* A row for each switch, indexed by LID. */
-	uint8_t *sls;	 /* Laid out likewise. NULL if any SL will do. */
 	uint16_t top_lid;
+	uint8_t n_lanes;
 	/* The rest is NULL in tables that were read from the switches. */
 	const char *engine; /* Static. */
-	/* For each switch, its port toward the root of the tree that is left
-	 * free for multicast; 0 at the root. */
+	char *remark;	    /* Follows its name in the log. */
+	/* For multicast, if the engine has one: each port toward the root. */
 	uint8_t *tree;
-	osm_switch_id *order; /* The engine's own, for later repairs. */
+	osm_switch_id *order; /* If they are made to one; see order.h. */
+	bool bends_order;     /* Some routes are older than it, and break it. */
+	/* The SL for each pair of switches. NULL if any will do. */
+	uint8_t *sls;
+	/* On a torus, a row for each switch: each port's axis from 1, or 0. */
+	uint8_t (*axes)[256];
 } osm_routes;
 
 /* With no route anywhere. The caller fills in `guids`. */
 struct osm_routes *osm_routes_new(uint32_t n_switches, uint16_t top_lid);
+struct osm_routes *osm_routes_for(const struct osm_graph *graph,
+				  uint16_t top_lid);
 struct osm_routes *osm_routes_ref(struct osm_routes *routes);
 void osm_routes_unref(struct osm_routes *routes);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_routes, osm_routes_unref)
@@ -32,12 +39,30 @@ static inline uint8_t *osm_routes_row(const struct osm_routes *routes,
 	return routes->ports + (size_t)sw * routes->n_lids;
 }
 
-/* The SL on which the hosts of a switch must send to a LID. */
+/* The SL on which the hosts of one switch must send to those of another. */
 static inline uint8_t osm_routes_sl(const struct osm_routes *routes,
-				    osm_switch_id from, uint16_t lid)
+				    osm_switch_id from, osm_switch_id to)
 {
-	return routes->sls ? routes->sls[(size_t)from * routes->n_lids + lid]
+	return routes->sls ? routes->sls[(size_t)from * routes->n_switches + to]
 			   : 0;
+}
+
+/*
+ * On a torus, the SL has a bit for each axis whose dateline the route crosses,
+ * and a turn back to an earlier axis has lanes of its own.
+ */
+static inline unsigned osm_routes_lane(const struct osm_routes *routes,
+				       osm_switch_id sw, unsigned in,
+				       unsigned out, unsigned sl)
+{
+	const uint8_t *axes = routes->axes ? routes->axes[sw] : NULL;
+
+	if (!axes)
+		return routes->sls ? sl % routes->n_lanes : 0;
+	return axes[out] ? ((sl >> (axes[out] - 1) & 1) | (axes[in] > axes[out])
+								  << 1) %
+				   routes->n_lanes
+			 : 0;
 }
 
 /* OSM_NO_SWITCH if the switch has no row, or if `routes` is NULL. */

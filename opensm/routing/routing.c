@@ -4,46 +4,39 @@
 #include <errno.h>
 
 #include "opensm/routing/auto.h"
-#include "opensm/routing/verify.h"
+#include "opensm/routing/engines/engines.h"
 
-static bool cancelled(const struct osm_routing_request *request)
+static const struct {
+	const char *name;
+	osm_engine *route;
+} engines[] = {
+	{ "auto" },	      { "minhop", osm_minhop },	   { "updn", osm_updn },
+	{ "dnup", osm_dnup }, { "ftree", osm_ftree },	   { "dor", osm_dor },
+	{ "sssp", osm_sssp }, { "dfsssp", osm_dfsssp },	   { "lash", osm_lash },
+	{ "nue", osm_nue },   { "torus-2qos", osm_torus }, { "file", osm_file },
+};
+
+const char *osm_engine_name(unsigned index)
 {
-	return request->cancelled && *request->cancelled;
+	return index < G_N_ELEMENTS(engines) ? engines[index].name : NULL;
 }
 
-static bool may_use_auto(const char *engines, struct osm_notes *notes)
+/* Takes the routes, which may be NULL. `lenient` lets a credit loop pass. */
+static struct osm_proof *prove(const struct osm_routing_request *request,
+			       struct osm_routes *routes, bool lenient,
+			       GError **why)
 {
-	g_auto(GStrv) names = g_strsplit(engines ? engines : "", ",", -1);
-	bool fallback = !g_strv_contains((const char **)names, "no_fallback");
+	struct osm_proof *proof = NULL;
 
-	for (char **name = names; *name; name++) {
-		if (g_str_equal(*name, "auto"))
-			return true;
-		if (!g_str_equal(*name, "no_fallback"))
-			osm_note(
-				notes, OSM_LOG_WARNING, "routing.engine",
-				"This release has no engine %s; the next takes "
-				"over, and auto comes last.",
-				*name);
+	if (routes) {
+		g_clear_error(why);
+		proof = osm_verify(request->graph, routes, request->earlier,
+				   &request->crew, why);
 	}
-	if (!fallback)
-		osm_note(notes, OSM_LOG_ERROR, "routing.failed",
-			 "No engine of the list %s can route the fabric. Add "
-			 "auto "
-			 "to it, or drop no_fallback.",
-			 engines);
-	return fallback;
-}
-
-/* Takes the routes, and returns them if they are sound. */
-static struct osm_routes *proved(const struct osm_routing_request *request,
-				 struct osm_routes *routes, GError **why)
-{
-	g_clear_error(why);
-	if (osm_routes_verify(request->graph, routes, request->cancelled, why))
-		return routes;
 	osm_routes_unref(routes);
-	return NULL;
+	if (*why && !lenient)
+		g_clear_pointer(&proof, osm_proof_unref);
+	return proof;
 }
 
 /* Repairs would pile a new part of the fabric onto an order made without it. */
@@ -52,61 +45,105 @@ static bool is_worth_repair(const struct osm_graph *graph,
 {
 	unsigned known = 0;
 
-	for (uint32_t e = 0; e < graph->n_endpoints; e++) {
-		const struct osm_endpoint *to = &graph->endpoints[e];
+	osm_each_endpoint(graph, to)
+	{
 		const uint8_t *row =
 			osm_routes_find(previous, graph->switches[to->sw].guid);
 
 		known += row && to->lid < previous->n_lids &&
 			 row[to->lid] == to->port;
 	}
-	return 2 * known >= graph->n_endpoints;
+	return 2 * known >= graph->n_endpoints && !previous->sls;
 }
 
-static struct osm_routes *
-from_previous(const struct osm_routing_request *request,
-	      struct osm_notes *notes)
+static struct osm_proof *by_auto(const struct osm_routing_request *request,
+				 bool may_repair, struct osm_notes *notes)
 {
-	struct osm_routes *previous = request->previous, *routes = NULL;
 	g_autoptr(GError) why = NULL;
+	struct osm_proof *proof = NULL;
 
-	if (!request->graph->has_new_cables)
-		routes = proved(request, osm_routes_ref(previous), &why);
-	if (routes || !is_worth_repair(request->graph, previous))
-		return routes;
-	if (!previous->engine && why)
+	may_repair = may_repair &&
+		     is_worth_repair(request->graph, request->previous);
+	for (int strict = 0; may_repair && strict < 2 && !proof; strict++) {
+		if (strict)
+			osm_note(notes, OSM_LOG_INFO, "routing.wider",
+				 "More than the broken routes must move; else "
+				 "%s.",
+				 why->message);
+		proof = prove(request, osm_auto_repair(request, strict), false,
+			      &why);
+	}
+	if (!proof && !osm_crew_is_stopped(&request->crew))
+		proof = prove(request, osm_auto_route(request), false, &why);
+	if (!proof && why)
+		osm_note(notes, OSM_LOG_ERROR, "routing.failed",
+			 "The new routes failed their check, so none is "
+			 "written: %s. This is a bug; please report it.",
+			 why->message);
+	return proof;
+}
+
+static struct osm_proof *by_engine(const struct osm_routing_request *request,
+				   const char *name, struct osm_notes *notes)
+{
+	g_autoptr(GError) why = NULL;
+	struct osm_routes *routes;
+	struct osm_proof *proof;
+	size_t i = 1;
+
+	while (i < G_N_ELEMENTS(engines) && !g_str_equal(engines[i].name, name))
+		i++;
+	if (i == G_N_ELEMENTS(engines))
+		return NULL;
+	routes = engines[i].route(request, notes, &why);
+	if (routes)
+		routes->engine = engines[i].name;
+	proof = prove(request, routes, request->hints->allow_loops, &why);
+	if (why && proof)
+		osm_note(notes, OSM_LOG_WARNING, "routing.loop",
+			 "The routes of %s can deadlock, and "
+			 "allow_credit_loops keeps them: %s.",
+			 name, why->message);
+	else if (why)
+		osm_note(notes, OSM_LOG_WARNING, "routing.engine",
+			 "%s cannot route this fabric, and the next engine "
+			 "takes over: %s.",
+			 name, why->message);
+	return proof;
+}
+
+struct osm_proof *osm_route(const struct osm_routing_request *request,
+			    struct osm_notes *notes)
+{
+	g_auto(GStrv) names =
+		g_strsplit(request->engines ? request->engines : "", ",", -1);
+	struct osm_routes *previous = request->previous;
+	struct osm_proof *proof = NULL;
+	g_autoptr(GError) why = NULL;
+	bool may_repair = previous;
+
+	if (previous && !request->balance)
+		proof = prove(request, osm_routes_ref(previous),
+			      request->engines && request->hints->allow_loops,
+			      &why);
+	if (!proof && why && !previous->engine) {
 		osm_note(notes, OSM_LOG_INFO, "routing.replaced",
 			 "The switches' tables are not sound, and are mended: "
 			 "%s.",
 			 why->message);
-	if (!previous->engine && why && why->code == EDEADLK)
-		return NULL;
-	routes = proved(request, osm_auto_repair(request, false), &why);
-	if (routes || cancelled(request))
-		return routes;
-	osm_note(notes, OSM_LOG_INFO, "routing.wider",
-		 "More than the broken routes must move; else %s.",
-		 why->message);
-	return proved(request, osm_auto_repair(request, true), &why);
-}
-
-struct osm_routes *osm_route(const struct osm_routing_request *request,
-			     struct osm_notes *notes)
-{
-	g_autoptr(GError) why = NULL;
-	struct osm_routes *routes = NULL;
-
-	if (!may_use_auto(request->engines, notes))
-		return NULL;
-	if (request->previous)
-		routes = from_previous(request, notes);
-	if (!routes && !cancelled(request))
-		routes = proved(request, osm_auto_route(request), &why);
-	if (why && !cancelled(request))
-		osm_note(notes, OSM_LOG_ERROR, "routing.failed",
-			 "The new routes failed their check, so none is "
-			 "written: "
-			 "%s. This is a bug; please report it.",
-			 why->message);
-	return routes;
+		may_repair = why->code != EDEADLK;
+	}
+	for (char **name = names;
+	     *name && !proof && !g_str_equal(*name, "auto"); name++)
+		proof = by_engine(request, *name, notes);
+	if (proof)
+		return proof;
+	if (g_strv_contains((const char **)names, "auto") ||
+	    !g_strv_contains((const char **)names, "no_fallback"))
+		return by_auto(request, may_repair, notes);
+	osm_note(notes, OSM_LOG_ERROR, "routing.failed",
+		 "No engine of the list %s can route the fabric. Add auto to "
+		 "it, or drop no_fallback.",
+		 request->engines);
+	return NULL;
 }

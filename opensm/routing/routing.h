@@ -2,29 +2,32 @@
 #ifndef OPENSM_ROUTING_ROUTING_H
 #define OPENSM_ROUTING_ROUTING_H
 
-#include <stdatomic.h>
-
 #include "complib/notes.h"
-#include "opensm/routing/routes.h"
+#include "opensm/routing/hints.h"
+#include "opensm/routing/verify.h"
 
 struct osm_routing_request {
-	const struct osm_graph *graph; /* Has at least one switch. */
+	struct osm_graph *graph; /* Has at least one switch. */
 	const char *engines; /* To try in turn, joined by commas; or NULL. */
+	const struct osm_hints *hints; /* May be NULL for auto alone. */
 	/*
 	 * What the switches hold, or NULL. Trusted in nothing: it may be for
 	 * other switches, LIDs and cables, or have been left by another SM.
 	 * As much of it is kept as soundness allows.
 	 */
 	struct osm_routes *previous;
-	const atomic_bool *cancelled; /* Or NULL. */
+	const struct osm_proof *earlier; /* The last proof, or NULL. */
+	bool balance; /* Also move the routes that gain by it. */
+	struct osm_crew crew;
 };
 
 /*
- * Sound routes, with a row for each switch of the graph, in its order: a new
- * reference to `previous` if nothing has to change. NULL if cancelled, or with
- * an error among the notes.
+ * The proof of sound routes, which are `previous` itself if nothing has to
+ * change. NULL if the crew is stopped, or with an error among the notes.
  */
-struct osm_routes *osm_route(const struct osm_routing_request *request,
-			     struct osm_notes *notes);
+struct osm_proof *osm_route(const struct osm_routing_request *request,
+			    struct osm_notes *notes);
+/* In small letters; NULL past the last. */
+const char *osm_engine_name(unsigned index);
 
 #endif

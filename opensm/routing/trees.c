@@ -2,49 +2,242 @@
 
 #include <string.h>
 
-struct osm_trees *osm_trees_new(uint32_t n_switches)
-{
-	struct osm_trees *trees = g_atomic_rc_box_new0(struct osm_trees);
+#include "opensm/routing/order.h"
 
-	trees->n_switches = n_switches;
-	trees->guids = g_new0(uint64_t, n_switches);
-	trees->parents = g_malloc0_n(n_switches, sizeof(*trees->parents));
-	return trees;
+struct planter {
+	const struct osm_graph *graph;
+	const struct osm_proof *proof;
+	osm_parents *parents;
+	osm_switch_id *queue;
+	uint32_t *hops;
+};
+
+/* Choices made by the highest of these stay, when other choices come or go. */
+static uint64_t luck(uint64_t a, uint64_t b)
+{
+	uint64_t x = (a * 0x9e3779b97f4a7c15U ^ b) * 0xbf58476d1ce4e5b9U;
+
+	return (x ^ x >> 31) * 0x94d049bb133111ebU;
 }
 
-struct osm_trees *osm_trees_ref(struct osm_trees *trees)
+/* The switches that are nearest to the farthest host, in a lasting order. */
+static GArray *find_centres(const struct osm_graph *graph)
 {
-	return trees ? g_atomic_rc_box_acquire(trees) : NULL;
+	GArray *centres = g_array_new(FALSE, FALSE, 2 * sizeof(uint64_t));
+	size_t n = graph->n_switches, words = OSM_BITSET_WORDS(n);
+	g_autofree uint64_t *near = g_new0(uint64_t, n * words),
+			    *all = g_new0(uint64_t, words);
+
+	for (size_t sw = 0, leaves = 0; sw < n; sw++)
+		if (graph->switches[sw].n_hosts) {
+			osm_bit_set(near + sw * words, leaves);
+			osm_bit_set(all, leaves++);
+		}
+	while (!centres->len) {
+		g_autofree uint64_t *was =
+			g_memdup2(near, n * words * sizeof(*near));
+
+		for (size_t sw = 0; sw < n; sw++) {
+			if (!memcmp(was + sw * words, all,
+				    words * sizeof(*all)))
+				g_array_append_vals(
+					centres,
+					((uint64_t[]){
+						luck(graph->switches[sw].guid,
+						     0),
+						sw }),
+					1);
+			osm_each_cable(graph, sw, port,
+				       cable) for (size_t w = 0;
+						   !centres->len && w < words &&
+						   all[w];
+						   w++) near[sw * words + w] |=
+				was[cable->to * words + w];
+		}
+	}
+	g_array_sort(centres, osm_compare_u64);
+	return centres;
 }
 
-static void clear_trees(void *data)
+static void grow(struct planter *p, unsigned tree, osm_switch_id root)
 {
-	struct osm_trees *trees = data;
+	const struct osm_graph *graph = p->graph;
 
-	g_free(trees->guids);
-	g_free(trees->parents);
+	osm_graph_search(graph, &root, 1, p->hops, p->queue);
+	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
+		uint64_t best = 0;
+
+		p->parents[sw][tree] = 0;
+		osm_each_cable(graph, sw, port, cable)
+		{
+			/* A faster cable always wins. */
+			uint64_t merit =
+				p->hops[cable->to] >= p->hops[sw]
+					? 0
+					: (uint64_t)(cable->mbps + 1) << 40 |
+						  luck(graph->switches
+							       [cable->to]
+								       .guid,
+						       tree << 8 | port) >>
+							  24;
+
+			if (merit > best)
+				p->parents[sw][tree] = port;
+			best = MAX(best, merit);
+		}
+	}
 }
 
-void osm_trees_unref(struct osm_trees *trees)
+static bool is_in_tree(const struct planter *p, unsigned tree, osm_switch_id sw,
+		       unsigned port)
 {
-	if (trees)
-		g_atomic_rc_box_release_full(trees, clear_trees);
+	const struct osm_channel *cable = osm_graph_channel(p->graph, sw, port);
+
+	return p->parents[sw][tree] == port ||
+	       (cable->to != OSM_NO_SWITCH &&
+		p->parents[cable->to][tree] == cable->to_port);
 }
 
-struct osm_trees *osm_trees_plan(const struct osm_graph *graph,
-				 const struct osm_routes *routes,
-				 struct osm_trees *previous,
-				 struct osm_notes *notes)
+/* A packet may go from any cable of a tree that leads to hosts to any other. */
+static void add_turns(const struct planter *p, unsigned tree,
+		      struct osm_turns *turns)
 {
-	struct osm_trees *trees = osm_trees_new(graph->n_switches);
+	const struct osm_graph *graph = p->graph;
+	const struct osm_routes *routes = p->proof->routes;
+	g_autofree uint32_t *below = g_new0(uint32_t, graph->n_switches);
+	uint32_t leaves = 0;
 
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
-		trees->guids[sw] = graph->switches[sw].guid;
-		memset(trees->parents[sw],
-		       routes->tree ? routes->tree[sw]
-				    : osm_routes_row(routes,
-						     sw)[graph->endpoints->lid],
-		       OSM_MOST_TREES);
+		leaves += graph->switches[sw].n_hosts > 0;
+		for (osm_switch_id at = sw;
+		     graph->switches[sw].n_hosts && at != OSM_NO_SWITCH;
+		     at = osm_graph_channel(graph, at, p->parents[at][tree])
+				  ->to)
+			below[at]++;
 	}
-	return trees;
+	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
+		uint8_t ports[256];
+		unsigned count = 0;
+
+		osm_each_cable(graph, sw, port, cable)
+		{
+			uint32_t behind =
+				p->parents[sw][tree] == port ? below[sw]
+				: p->parents[cable->to][tree] == cable->to_port
+					? below[cable->to]
+					: 0;
+
+			if (behind && behind < leaves)
+				ports[count++] = port;
+		}
+		for (unsigned i = 0; i < count; i++) {
+			const struct osm_channel *back =
+				osm_graph_channel(graph, sw, ports[i]);
+			unsigned lanes = 0;
+
+			for (unsigned in = 0;
+			     in <= (routes->axes
+					    ? graph->switches[back->to].n_ports
+					    : 0U);
+			     in++)
+				if (!in || is_in_tree(p, tree, back->to, in))
+					lanes |= 1U << osm_routes_lane(
+							 routes, back->to, in,
+							 back->to_port, 0);
+			for (; lanes; lanes &= lanes - 1)
+				for (unsigned k = 0; k < count; k++)
+					if (k != i)
+						osm_turns_add(
+							turns,
+							graph->switches[back->to]
+									.first_channel +
+								back->to_port,
+							__builtin_ctz(lanes),
+							ports[k],
+							osm_routes_lane(
+								routes, sw,
+								ports[i],
+								ports[k], 0));
+		}
+	}
+}
+
+/* Adds the trees from `first` up to `end` to the turns, unless that closes a
+ * loop. */
+static bool admit(const struct planter *p, unsigned first, unsigned end,
+		  struct osm_turns *turns, GError **why)
+{
+	g_auto(osm_turns) with = { 0 };
+
+	osm_turns_copy(&with, turns);
+	for (unsigned tree = first; tree < end; tree++)
+		add_turns(p, tree, &with);
+	if (!osm_turns_are_safe(&with, why))
+		return false;
+	osm_turns_copy(turns, &with);
+	return true;
+}
+
+/* The engine's own tree, or one that keeps to the order of the routes. */
+static void grow_safest(struct planter *p, unsigned tree)
+{
+	const struct osm_routes *routes = p->proof->routes;
+	g_autofree osm_switch_id *order = osm_order_inherited(p->graph, routes);
+	g_autofree uint8_t *parents = NULL;
+	bool holds = routes->tree;
+
+	for (osm_switch_id sw = 0; holds && sw < p->graph->n_switches; sw++)
+		holds = !routes->tree[sw] ||
+			osm_graph_channel(p->graph, sw, routes->tree[sw])->to !=
+				OSM_NO_SWITCH;
+	if (!order && !holds)
+		order = osm_order_by_traffic(p->graph, routes, 0);
+	parents = holds ? g_memdup2(routes->tree, p->graph->n_switches)
+			: osm_order_tree(p->graph, order);
+	for (osm_switch_id sw = 0; sw < p->graph->n_switches; sw++)
+		p->parents[sw][tree] = parents[sw];
+}
+
+osm_parents *osm_trees_plan(const struct osm_proof *proof,
+			    struct osm_notes *notes)
+{
+	const struct osm_graph *graph = proof->graph;
+	g_autoptr(GArray) centres = find_centres(graph);
+	g_autofree uint32_t *numbers =
+		g_new(uint32_t, 2 * (size_t)graph->n_switches);
+	struct planter p = { graph, proof,
+			     g_new(osm_parents, graph->n_switches), numbers,
+			     numbers + graph->n_switches };
+	g_auto(osm_turns) turns = { 0 };
+	g_autoptr(GError) why = NULL;
+	unsigned good[OSM_MOST_TREES], n_good = 0;
+
+	for (unsigned tree = 0; tree < OSM_MOST_TREES; tree++)
+		grow(&p, tree,
+		     ((uint64_t *)
+			      centres->data)[2 * (tree % centres->len) + 1]);
+	osm_turns_copy(&turns, &proof->turns);
+	if (admit(&p, 0, OSM_MOST_TREES, &turns, NULL))
+		return p.parents;
+	for (unsigned tree = 0; tree < OSM_MOST_TREES; tree++)
+		if (admit(&p, tree, tree + 1, &turns, NULL))
+			good[n_good++] = tree;
+	if (!n_good) {
+		grow_safest(&p, good[n_good++] = 0);
+		if (!admit(&p, 0, 1, &turns, &why))
+			osm_note(notes, OSM_LOG_WARNING, "multicast.loop",
+				 "Multicast can deadlock with these routes: "
+				 "%s. Set routing_engine auto.",
+				 why->message);
+	}
+	for (unsigned tree = 0, next = 0, spare = 0; tree < OSM_MOST_TREES;
+	     tree++) {
+		unsigned model = next < n_good && good[next] == tree
+					 ? good[next++]
+					 : good[spare++ % n_good];
+
+		for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
+			p.parents[sw][tree] = p.parents[sw][model];
+	}
+	return p.parents;
 }

@@ -2,19 +2,40 @@
 #ifndef OPENSM_ROUTING_VERIFY_H
 #define OPENSM_ROUTING_VERIFY_H
 
-#include <stdatomic.h>
-#include <stdbool.h>
-
+#include "complib/job.h"
 #include "opensm/routing/routes.h"
+#include "opensm/routing/turns.h"
+
+/* That routes are sound on a graph. Counted references; never changed once
+ * shared. */
+typedef struct osm_proof {
+	struct osm_graph *graph;
+	struct osm_routes *routes;
+	struct osm_turns
+		turns; /* All that hosts' packets take, and perhaps more. */
+	bool is_broad; /* The turns are those of every switch toward every LID.
+			*/
+} osm_proof;
+
+struct osm_proof *osm_proof_ref(struct osm_proof *proof);
+void osm_proof_unref(struct osm_proof *proof);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_proof, osm_proof_unref)
 
 /*
- * Whether the routes are sound: hosts reach every LID, switches reach every
- * host, and the routes between hosts hold no credit loop, even together with
- * the multicast tree if they name one. If not, *why says where they fail.
- * `cancelled` may be NULL.
+ * Sound means that hosts reach every LID, switches reach every host, and the
+ * routes between hosts hold no credit loop. If they are not, *why says where
+ * they fail. Where only a credit loop is at fault, a proof comes with the
+ * error. With `earlier`, which may be NULL, only what differs from it is read.
  */
-bool osm_routes_verify(const struct osm_graph *graph,
-		       const struct osm_routes *routes,
-		       const atomic_bool *cancelled, GError **why);
+struct osm_proof *osm_verify(struct osm_graph *graph, struct osm_routes *routes,
+			     const struct osm_proof *earlier,
+			     const struct osm_crew *crew, GError **why);
+
+/* Its two ways, which fill in the turns. The first is quick, but may miss. */
+bool osm_verify_broadly(struct osm_proof *proof,
+			const struct osm_proof *earlier,
+			const struct osm_crew *crew);
+bool osm_verify_exactly(struct osm_proof *proof, const struct osm_crew *crew,
+			GError **why);
 
 #endif

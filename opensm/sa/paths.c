@@ -138,7 +138,7 @@ static bool follow(const struct osm_query *q, const struct osm_end *from,
 	const struct osm_routes *routes = view->fabric->routes;
 	struct osm_hop limit = { .mbps = UINT32_MAX, .mtu = IB_MTU_4096 }, both;
 	bool fixed_sl = routes && routes->sls;
-	unsigned sl = fixed_sl	 ? osm_routes_sl(routes, from->sw, dlid)
+	unsigned sl = fixed_sl	 ? osm_routes_sl(routes, from->sw, to->sw)
 		      : ASKS(sl) ? WANTED(sl)
 				 : 0;
 	uint8_t codes[OSM_N_QUALITIES];
@@ -148,9 +148,7 @@ static bool follow(const struct osm_query *q, const struct osm_end *from,
 	    (ASKS(sl) && WANTED(sl) != sl))
 		return false;
 	both = limit;
-	reversible = osm_view_follow(view, to, from, slid, &both) &&
-		     (!fixed_sl || !from->sw_port || !to->sw_port ||
-		      osm_routes_sl(routes, to->sw, slid) == sl);
+	reversible = osm_view_follow(view, to, from, slid, &both);
 	if (!reversible && ASKS(reversible) && WANTED(reversible))
 		return false;
 	osm_qualities_of(view, reversible ? &both : &limit, codes);

@@ -64,6 +64,8 @@ static gboolean take_signal(int fd, GIOCondition condition, void *data)
 		sd_notify(0, "READY=1");
 	} else if (info.ssi_signo == SIGUSR1) {
 		osm_sm_reopen_log(service->sm);
+	} else if (info.ssi_signo == SIGUSR2) {
+		osm_sm_rebalance(service->sm);
 	} else {
 		sd_notify(0, "STOPPING=1");
 		osm_sm_stop(service->sm);
@@ -79,6 +81,7 @@ static int block_signals(void)
 	sigemptyset(&set);
 	sigaddset(&set, SIGHUP);
 	sigaddset(&set, SIGUSR1);
+	sigaddset(&set, SIGUSR2);
 	sigaddset(&set, SIGINT);
 	sigaddset(&set, SIGTERM);
 	sigprocmask(SIG_BLOCK, &set, NULL);

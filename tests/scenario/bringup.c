@@ -266,7 +266,7 @@ static void no_fallback_writes_nothing(void)
 {
 	g_autoptr(world) w = world_sample();
 
-	world_launch(w, "-o -R lash,no_fallback");
+	world_launch(w, "-o -R torus-2QoS,no_fallback");
 	CHECK_EQUAL(world_finish(w), 1);
 	CHECK_EQUAL(w->counters->sets_of[IB_SMP_PORT_INFO] +
 			    w->counters->sets_of[IB_SMP_LFT],

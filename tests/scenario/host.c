@@ -105,6 +105,7 @@ void host_send(struct host *h, enum ib_method method, uint16_t attr_id,
 
 unsigned host_wait(struct host *h)
 {
+	osm_clock_advance(h->w->clock, h->w->asks_for_sls ? 0 : OSM_MS(20));
 	for (int ms = 0; ms < 2000 && h->status == SILENCE; ms += 20)
 		osm_clock_advance(h->w->clock, OSM_MS(20));
 	return h->status;

@@ -1,4 +1,4 @@
-#include "tests/scenario/world.h"
+#include "tests/scenario/host.h"
 
 #define AT "%s port %u"
 #define OF(port) (port)->node->id, (port)->num
@@ -60,11 +60,29 @@ static void wait_for(GHashTable *waits, void *channel, void *next)
 	g_hash_table_add(g_hash_table_lookup(waits, channel), next);
 }
 
-static bool arrives(struct osm_sim_port *from, struct osm_sim_port *to,
-		    GHashTable *waits)
+static void add_trace(GHashTable *waits, const struct osm_sim_trace *trace)
 {
+	for (unsigned c = 1; c < trace->num_channels; c++)
+		wait_for(waits,
+			 (char *)trace->channels[c - 1].port +
+				 trace->channels[c - 1].vl,
+			 (char *)trace->channels[c].port +
+				 trace->channels[c].vl);
+}
+
+static bool arrives(struct world *w, struct osm_sim_port *from,
+		    struct osm_sim_port *to, GHashTable *waits)
+{
+	struct ib_path_record path = { .reversible = 1 };
+
+	if (w->asks_for_sls && from->num && to->num &&
+	    !CHECK_EQUAL(host_path(host_at(w, from), host_at(w, to),
+				   PATH(reversible), &path),
+			 0))
+		return false;
 	for (unsigned i = 0; i < 1U << to->info.lmc; i++) {
-		struct osm_sim_packet packet = { to->info.lid + i, 0xffff };
+		struct osm_sim_packet packet = { to->info.lid + i, 0xffff,
+						 path.sl };
 		struct osm_sim_trace trace;
 
 		osm_sim_trace(from, &packet, &trace);
@@ -72,10 +90,8 @@ static bool arrives(struct osm_sim_port *from, struct osm_sim_port *to,
 			   AT " to " AT ": %s at " AT, OF(from), OF(to),
 			   osm_sim_fate_name(trace.fate), OF(trace.end)))
 			return false;
-		for (unsigned c = 1;
-		     from->num && to->num && c < trace.num_channels; c++)
-			wait_for(waits, trace.channels[c - 1].port,
-				 trace.channels[c].port);
+		if (from->num && to->num)
+			add_trace(waits, &trace);
 	}
 	return true;
 }
@@ -116,11 +132,11 @@ static bool drains(GHashTable *waits)
 				progress |=
 					g_hash_table_remove(waits, at->data);
 	}
-	return CHECK(!g_hash_table_size(waits), "there is a credit loop");
+	return !g_hash_table_size(waits);
 }
 
-static bool judge_all(struct osm_sim_port *sm, const unsigned *mlids,
-		      unsigned count)
+static bool judge_all(struct world *w, struct osm_sim_port *sm,
+		      const unsigned *mlids, unsigned count)
 {
 	g_autoptr(GPtrArray) ends = g_ptr_array_new();
 	g_autoptr(GHashTable) waits = g_hash_table_new_full(
@@ -148,24 +164,47 @@ static bool judge_all(struct osm_sim_port *sm, const unsigned *mlids,
 
 			if (a != b &&
 			    (from->num || to->num || from == sm || to == sm) &&
-			    !arrives(from, to, waits))
+			    !arrives(w, from, to, waits))
 				return false;
 		}
 	}
-	return drains(waits);
+	return CHECK(drains(waits), "there is a credit loop");
 }
 
 bool judge(struct world *w, struct osm_sim_port *sm)
 {
-	return judge_all(sm, NULL, 0);
+	return judge_all(w, sm, NULL, 0);
 }
 
 bool judge_with_groups(struct world *w, const unsigned *mlids, unsigned count)
 {
-	return judge_all(world_port(w, NULL, 1), mlids, count);
+	return judge_all(w, world_port(w, NULL, 1), mlids, count);
 }
 
 bool judge_from_local(struct world *w)
 {
 	return judge(w, world_port(w, NULL, 1));
+}
+
+void look_for_loops(struct world *w, unsigned *circles, unsigned *deadlocks)
+{
+	g_autoptr(GHashTable) waits = g_hash_table_new_full(
+		NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+	unsigned n = osm_sim_num_nodes(w->sim);
+
+	for (unsigned pair = 0; pair < n * n; pair++) {
+		struct osm_sim_node *from = osm_sim_node_at(w->sim, pair / n),
+				    *to = osm_sim_node_at(w->sim, pair % n);
+		struct osm_sim_trace trace;
+
+		if (osm_sim_is_switch(from) || osm_sim_is_switch(to))
+			continue;
+		*circles +=
+			osm_sim_trace(&from->ports[1],
+				      &(struct osm_sim_packet){
+					      to->ports[1].info.lid, 0xffff },
+				      &trace) == OSM_SIM_LOOP;
+		add_trace(waits, &trace);
+	}
+	*deadlocks += !drains(waits);
 }

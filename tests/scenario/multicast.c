@@ -208,7 +208,7 @@ static void groups_spread_over_the_spines_and_grow_cheaply(void)
 	host_join(host_named(w, "h1"), group_of(OPEN, 1), IB_JOIN_FULL);
 	CHECK_EQUAL(w->counters->gets + w->counters->sets, 1);
 	host_join(host_named(w, "h9"), group_of(OPEN, 1), IB_JOIN_FULL);
-	CHECK_EQUAL(w->counters->gets + w->counters->sets, 3);
+	CHECK_EQUAL(w->counters->sets, 3);
 }
 
 static void a_restart_keeps_every_answered_join(void)

@@ -243,7 +243,7 @@ static void tables_with_a_credit_loop_are_not_adopted(void)
 						  lid, 2);
 	world_launch(w, "-o");
 	CHECK_EQUAL(world_finish(w), 0);
-	CHECK_CONTAINS(world_news(w), "a credit loop of 4 cables");
+	CHECK_CONTAINS(world_news(w), "a credit loop runs over 4 cables");
 	judge_from_local(w);
 }
 

@@ -24,6 +24,7 @@ typedef struct world {
 	struct osm_sim_counters *counters;
 	const char *state; /* The folder; NULL for none. */
 	struct manager managers[3];
+	bool asks_for_sls; /* The judge sends on the SLs that the SA gives. */
 	GHashTable *hosts; /* By port. */
 } world;
 
@@ -63,6 +64,9 @@ bool judge_from_local(struct world *w);
 /* The same, with the ways of these groups among those that must not deadlock.
  */
 bool judge_with_groups(struct world *w, const unsigned *mlids, unsigned count);
+
+/* Counts them in the routes between hosts as they are now, whole or not. */
+void look_for_loops(struct world *w, unsigned *circles, unsigned *deadlocks);
 
 /* Two levels: h0 and on, leaf0 and on, spine0 and on. The caller frees it. */
 char *fat_tree(unsigned leaves, unsigned hosts_per_leaf, unsigned spines);

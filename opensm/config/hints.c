@@ -1,0 +1,325 @@
+#include "opensm/config/hints.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "complib/text.h"
+#include "iba/mad.h"
+#include "iba/smp.h"
+
+enum {
+	MOST_MIB = 64,
+	MOST_TABLE_MIB = 1024,
+	MOST_WORDS = 300,
+	MOST_CELLS = 1 << 16
+};
+
+struct reader {
+	struct osm_hints *hints;
+	enum osm_hint_kind kind;
+	char *words[MOST_WORDS + 1], *comment;
+	unsigned n_words;
+	uint64_t guid; /* In a dump, of the switch at hand. */
+};
+
+/* Each reads a line, and returns NULL or what it expected. */
+typedef const char *line_reader(struct reader *r);
+
+static bool number(const struct reader *r, unsigned index, unsigned base,
+		   uint64_t least, uint64_t most, uint64_t *value)
+{
+	return index < r->n_words &&
+	       osm_text_number(r->words[index], base, value) &&
+	       *value >= least && *value <= most;
+}
+
+static void add(struct reader *r, struct osm_hint hint)
+{
+	g_array_append_val(r->hints->lists[r->kind], hint);
+}
+
+static const char *read_list(struct reader *r)
+{
+	uint64_t guid, value = 0, port = 0;
+
+	if (!number(r, 0, 16, 1, UINT64_MAX, &guid))
+		return "a GUID";
+	if (r->kind == OSM_HINT_IDS && !number(r, 1, 10, 0, UINT64_MAX, &value))
+		return "a GUID and a number";
+	if (r->kind == OSM_HINT_WEIGHTS &&
+	    !(number(r, 1, 10, 0, IB_MAX_PORTS, &port) &&
+	      number(r, 2, 10, 1, UINT8_MAX, &value)))
+		return "a GUID, a port, and a weight from 1 to 255";
+	if (r->kind != OSM_HINT_PORT_ORDER &&
+	    (r->kind != OSM_HINT_IGNORED || r->n_words == 1)) {
+		add(r, (struct osm_hint){ guid, value, .port = port });
+		return NULL;
+	}
+	for (unsigned i = 1; i < r->n_words; i++) {
+		if (!number(r, i, 10, r->kind == OSM_HINT_PORT_ORDER,
+			    IB_MAX_PORTS, &port))
+			return "a GUID and the numbers of ports";
+		add(r, (struct osm_hint){ guid, .port = port });
+	}
+	return NULL;
+}
+
+static bool read_heading(struct reader *r)
+{
+	for (unsigned i = 0; i < r->n_words; i++)
+		if (!g_ascii_strcasecmp(r->words[i], "guid"))
+			return number(r, i + 1, 16, 1, UINT64_MAX, &r->guid);
+	return false;
+}
+
+static uint64_t port_guid_in(const struct reader *r)
+{
+	const char *named = r->comment ? strstr(r->comment, "portguid ") : NULL;
+
+	for (unsigned i = 0; i + 1 < r->n_words; i++)
+		if (g_str_equal(r->words[i], "portguid"))
+			return g_ascii_strtoull(r->words[i + 1], NULL, 16);
+	return named ? g_ascii_strtoull(named + strlen("portguid "), NULL, 16)
+		     : 0;
+}
+
+/* Dumps have lines of titles and totals between their entries. */
+static const char *read_table(struct reader *r)
+{
+	uint64_t lid, port;
+
+	if (g_ascii_strncasecmp(*r->words, "0x", 2)) {
+		if (!read_heading(r) &&
+		    !g_ascii_strcasecmp(*r->words, "Unicast"))
+			return "a switch's GUID after the word guid";
+		return NULL;
+	}
+	if (!r->guid || !number(r, 0, 16, 0, IB_LID_MAX_UNICAST, &lid) ||
+	    r->n_words < 2 ||
+	    !g_ascii_string_to_unsigned(r->words[1], 10, 0, IB_LFT_NO_ROUTE,
+					&port, NULL))
+		return "a LID and a port, below a switch's heading";
+	add(r, (struct osm_hint){ r->guid, port_guid_in(r), lid, port });
+	return NULL;
+}
+
+/* The LIDs take turns among the ports with the fewest hops. */
+static const char *read_matrix(struct reader *r)
+{
+	uint64_t lid, hops, least = UINT8_MAX - 1;
+	uint8_t ports[MOST_WORDS];
+	unsigned count = 0;
+
+	if (read_heading(r))
+		return NULL;
+	if (!r->guid || !number(r, 0, 16, 0, IB_LID_MAX_UNICAST, &lid))
+		return "a LID, below a switch's heading";
+	for (unsigned i = 1; i < r->n_words; i++) {
+		if (!number(r, i, 16, 0, UINT8_MAX, &hops))
+			return "the hops by each port, in hexadecimal";
+		count = hops < least ? 0 : count;
+		least = MIN(least, hops);
+		if (hops == least && i > 1)
+			ports[count++] = i - 1;
+	}
+	if (count)
+		add(r, (struct osm_hint){ r->guid, port_guid_in(r), lid,
+					  ports[lid % count] });
+	return NULL;
+}
+
+static const char *read_size(struct reader *r, bool wraps)
+{
+	uint64_t cells = 1;
+
+	for (unsigned axis = 0; axis < OSM_AXES; axis++) {
+		char *end = "?";
+		uint64_t radix =
+			axis + 1 < r->n_words
+				? g_ascii_strtoull(r->words[axis + 1], &end, 10)
+				: 0;
+
+		cells *= MIN(radix, MOST_CELLS + 1);
+		if (!cells || cells > MOST_CELLS ||
+		    (*end && (!strchr("mMtT", *end) || end[1])))
+			return "three sizes, each perhaps with m or t, for at "
+			       "most 65536 switches";
+		r->hints->radix[axis] = radix;
+		r->hints->wraps[axis] =
+			*end ? g_ascii_tolower(*end) == 't' : wraps;
+	}
+	return NULL;
+}
+
+static const char *read_torus(struct reader *r)
+{
+	g_autofree char *key = g_ascii_strdown(*r->words, -1);
+	GArray *seeds = r->hints->seeds;
+	struct osm_torus_seed *seed =
+		&g_array_index(seeds, struct osm_torus_seed, seeds->len - 1);
+	unsigned axis = *key - 'x';
+	uint64_t origin;
+	int64_t place;
+
+	if (g_str_equal(key, "torus") || g_str_equal(key, "mesh"))
+		return read_size(r, *key == 't');
+	if (!r->hints->radix[0])
+		return "torus or mesh first";
+	if (axis < OSM_AXES && (g_str_equal(key + 1, "p_link") ||
+				g_str_equal(key + 1, "m_link"))) {
+		if (!number(r, 1, 16, 1, UINT64_MAX, &origin) ||
+		    (seed->origin && seed->origin != origin) ||
+		    !number(r, 2, 16, 1, UINT64_MAX,
+			    &seed->neighbours[axis][key[1] == 'm']))
+			return "two GUIDs, the first the same as in the seed's "
+			       "other links";
+		seed->origin = origin;
+	} else if (axis < OSM_AXES && g_str_equal(key + 1, "_dateline")) {
+		if (r->n_words < 2 ||
+		    !g_ascii_string_to_signed(r->words[1], 10, -MOST_CELLS,
+					      MOST_CELLS, &place, NULL))
+			return "a position";
+		seed->datelines[axis] = (int)place;
+	} else if (g_str_equal(key, "port_order")) {
+		for (unsigned i = 1; number(r, i, 10, 1, IB_MAX_PORTS, &origin);
+		     i++)
+			add(r, (struct osm_hint){ .port = origin });
+	} else if (g_str_equal(key, "next_seed")) {
+		g_array_set_size(seeds, seeds->len + 1);
+	} else if (!g_str_equal(key, "portgroup_max_ports") &&
+		   !g_str_equal(key, "max_changes")) {
+		return "a keyword of torus-2QoS.conf, such as xp_link";
+	}
+	return NULL;
+}
+
+static bool read_file(struct reader *r, const char *path,
+		      line_reader *read_line, struct osm_notes *notes)
+{
+	g_autoptr(GError) error = NULL;
+	g_autofree char *text =
+		path ? osm_text_read(path,
+				     r->kind == OSM_HINT_TABLES ? MOST_TABLE_MIB
+								: MOST_MIB,
+				     &error)
+		     : NULL;
+	char *rest = text;
+
+	if (error) {
+		osm_note(notes,
+			 error->code == ENOENT ? OSM_LOG_WARNING
+					       : OSM_LOG_ERROR,
+			 error->code == ENOENT ? "config.missing"
+					       : "config.error",
+			 "Routing must do without a file: %s.", error->message);
+		return error->code == ENOENT;
+	}
+	for (unsigned line = 1; rest; line++) {
+		char *words, *after = NULL;
+		const char *expected;
+
+		r->comment = strsep(&rest, "\n");
+		words = strsep(&r->comment, "#");
+		for (r->n_words = 0;
+		     r->n_words < MOST_WORDS &&
+		     (r->words[r->n_words] = strtok_r(r->n_words ? NULL : words,
+						      " \t:,", &after));)
+			r->n_words++;
+		expected = r->n_words ? read_line(r) : NULL;
+		if (expected) {
+			osm_note(notes, OSM_LOG_ERROR, "config.error",
+				 "%s:%u: expected %s.", path, line, expected);
+			return false;
+		}
+	}
+	return true;
+}
+
+static char *digest_of(const struct osm_hints *hints)
+{
+	g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
+	uint64_t rest[] = { hints->first_lane, hints->most_lanes,
+			    hints->radix[0],   hints->radix[1],
+			    hints->radix[2],   hints->wraps[0],
+			    hints->wraps[1],   hints->wraps[2] };
+
+	for (enum osm_hint_kind kind = 0; kind < OSM_N_HINTS; kind++)
+		osm_each_hint(hints, kind, hint) g_checksum_update(
+			sum,
+			(void *)(uint64_t[]){ kind, hint->guid, hint->value,
+					      hint->lid << 8 | hint->port },
+			4 * sizeof(uint64_t));
+	g_checksum_update(sum, (void *)rest, sizeof(rest));
+	g_checksum_update(
+		sum, (void *)hints->seeds->data,
+		(gssize)(hints->seeds->len * sizeof(struct osm_torus_seed)));
+	return g_strndup(g_checksum_get_string(sum), 16);
+}
+
+struct osm_hints *osm_hints_load(const struct osm_config *config,
+				 struct osm_notes *notes)
+{
+	g_autoptr(osm_hints) hints = g_atomic_rc_box_new0(struct osm_hints);
+	const char *engines =
+		config->routing_engine &&
+				!g_str_has_prefix(config->routing_engine,
+						  "auto")
+			? config->routing_engine
+			: "";
+	const char *const paths[OSM_N_HINTS] = {
+		config->root_guid_file,	  config->cn_guid_file,
+		config->io_guid_file,	  config->guid_routing_order_file,
+		config->ids_guid_file,	  config->port_prof_ignore_file,
+		config->hop_weights_file, config->port_search_ordering_file
+	};
+	struct reader r = { hints };
+	bool sound = true;
+
+	hints->seeds = g_array_set_size(
+		g_array_new(FALSE, TRUE, sizeof(struct osm_torus_seed)), 1);
+	for (r.kind = 0; r.kind < OSM_N_HINTS; r.kind++) {
+		hints->lists[r.kind] =
+			g_array_new(FALSE, FALSE, sizeof(struct osm_hint));
+		if (paths[r.kind] && !*engines)
+			osm_note(notes, OSM_LOG_WARNING, "config.ignored",
+				 "auto needs no hints, so %s is not read. To "
+				 "use it, name an engine in routing_engine.",
+				 paths[r.kind]);
+		else
+			sound &= read_file(&r, paths[r.kind], read_list, notes);
+	}
+	r.kind = OSM_HINT_HOST_PORTS;
+	if (strstr(engines, "torus"))
+		sound &= read_file(&r, config->torus_config, read_torus, notes);
+	r.kind = OSM_HINT_TABLES;
+	if (strstr(engines, "file"))
+		sound &= read_file(&r, config->lid_matrix_dump_file,
+				   read_matrix, notes) &&
+			 read_file(&r, config->lfts_file, read_table, notes);
+	hints->first_lane = config->lash_start_vl;
+	hints->most_lanes = config->nue_max_num_vls;
+	hints->allow_loops = config->allow_credit_loops;
+	hints->digest = *engines ? digest_of(hints) : g_strdup("");
+	return sound ? g_steal_pointer(&hints) : NULL;
+}
+
+struct osm_hints *osm_hints_ref(struct osm_hints *hints)
+{
+	return g_atomic_rc_box_acquire(hints);
+}
+
+static void clear_hints(void *data)
+{
+	struct osm_hints *hints = data;
+
+	for (enum osm_hint_kind kind = 0; kind < OSM_N_HINTS; kind++)
+		g_array_unref(hints->lists[kind]);
+	g_array_unref(hints->seeds);
+	g_free(hints->digest);
+}
+
+void osm_hints_unref(struct osm_hints *hints)
+{
+	if (hints)
+		g_atomic_rc_box_release_full(hints, clear_hints);
+}

@@ -1,0 +1,140 @@
+/*
+ * The channels stand in a row in which every turn leads forward. A turn that
+ * leads back moves all that it reaches behind its start, unless it reaches
+ * that.
+ */
+#include "opensm/routing/engines/engines.h"
+#include "opensm/routing/order.h"
+
+struct turn {
+	osm_channel_id channel;
+	unsigned port;
+};
+
+struct osm_dag {
+	struct osm_turns taken, refused;
+	GArray *recent;
+	uint32_t *place, *row, *reached, *seen, search;
+};
+
+struct osm_dag *osm_dag_new(const struct osm_graph *graph)
+{
+	struct osm_dag *dag = g_new0(struct osm_dag, 1);
+	size_t n = graph->n_channels;
+
+	osm_turns_init(&dag->taken, graph, 1);
+	osm_turns_init(&dag->refused, graph, 1);
+	dag->recent = g_array_new(FALSE, FALSE, sizeof(struct turn));
+	dag->place = g_new0(uint32_t, 4 * n);
+	dag->row = dag->place + n;
+	dag->reached = dag->place + 2 * n;
+	dag->seen = dag->place + 3 * n;
+	for (osm_channel_id c = 0; c < n; c++)
+		dag->place[c] = dag->row[c] = c;
+	return dag;
+}
+
+void osm_dag_free(struct osm_dag *dag)
+{
+	osm_turns_clear(&dag->taken);
+	osm_turns_clear(&dag->refused);
+	g_array_unref(dag->recent);
+	g_free(dag->place);
+	g_free(dag);
+}
+
+static osm_channel_id first_after(const struct osm_graph *graph,
+				  osm_channel_id channel)
+{
+	return graph->switches[graph->channels[channel].to].first_channel;
+}
+
+static bool make_room(struct osm_dag *dag, osm_channel_id from,
+		      osm_channel_id to)
+{
+	uint32_t count = 0, first = dag->place[to], last = dag->place[from],
+		 next = first;
+
+	dag->seen[dag->reached[count++] = to] = ++dag->search;
+	for (uint32_t i = 0; i < count && dag->seen[from] != dag->search; i++)
+		for (unsigned word = 0; word < dag->taken.words; word++)
+			for (uint64_t bits = osm_turns_after(
+				     &dag->taken, dag->reached[i], 0)[word];
+			     bits; bits &= bits - 1) {
+				osm_channel_id c =
+					first_after(dag->taken.graph,
+						    dag->reached[i]) +
+					64 * word + __builtin_ctzll(bits);
+
+				if (dag->place[c] <= last &&
+				    dag->seen[c] != dag->search)
+					dag->seen[dag->reached[count++] = c] =
+						dag->search;
+			}
+	if (dag->seen[from] == dag->search)
+		return false;
+	count = 0;
+	for (uint32_t at = first; at <= last; at++)
+		*(dag->seen[dag->row[at]] == dag->search
+			  ? &dag->reached[count++]
+			  : &dag->row[next++]) = dag->row[at];
+	memcpy(dag->row + next, dag->reached, count * sizeof(*dag->row));
+	for (uint32_t at = first; at <= last; at++)
+		dag->place[dag->row[at]] = at;
+	return true;
+}
+
+bool osm_dag_add(struct osm_dag *dag, osm_channel_id channel, unsigned port)
+{
+	osm_channel_id to = first_after(dag->taken.graph, channel) + port;
+
+	if (osm_bit_test(osm_turns_after(&dag->taken, channel, 0), port))
+		return true;
+	if (dag->place[to] < dag->place[channel] &&
+	    (osm_bit_test(osm_turns_after(&dag->refused, channel, 0), port) ||
+	     !make_room(dag, channel, to))) {
+		osm_turns_add(&dag->refused, channel, 0, port, 0);
+		return false;
+	}
+	osm_turns_add(&dag->taken, channel, 0, port, 0);
+	g_array_append_vals(dag->recent, (&(struct turn){ channel, port }), 1);
+	return true;
+}
+
+void osm_dag_settle(struct osm_dag *dag, bool keep)
+{
+	for (unsigned i = 0; !keep && i < dag->recent->len; i++) {
+		const struct turn *turn =
+			&g_array_index(dag->recent, struct turn, i);
+
+		osm_bit_clear(osm_turns_after(&dag->taken, turn->channel, 0),
+			      turn->port);
+	}
+	g_array_set_size(dag->recent, 0);
+}
+
+static bool is_in_tree(const uint8_t *parents, osm_switch_id sw, unsigned port,
+		       const struct osm_channel *cable)
+{
+	return parents[sw] == port || parents[cable->to] == cable->to_port;
+}
+
+uint8_t *osm_dag_add_tree(struct osm_dag *dag)
+{
+	const struct osm_graph *graph = dag->taken.graph;
+	g_autofree osm_switch_id *order = osm_order_by_traffic(graph, NULL, 0);
+	uint8_t *parents = osm_order_tree(graph, order);
+
+	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
+		osm_each_cable(graph, sw, in, back) osm_each_cable(
+			graph, sw, out,
+			on) if (in != out &&
+				is_in_tree(parents, sw, in, back) &&
+				is_in_tree(parents, sw, out, on))
+			osm_dag_add(dag,
+				    graph->switches[back->to].first_channel +
+					    back->to_port,
+				    out);
+	osm_dag_settle(dag, true);
+	return parents;
+}

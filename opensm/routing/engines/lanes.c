@@ -1,0 +1,100 @@
+/* A connection uses one SL both ways, so a pair of switches gets one lane. */
+#include "opensm/routing/engines/engines.h"
+
+struct layering {
+	const struct osm_graph *graph;
+	const struct osm_routes *routes;
+	const struct osm_endpoint **own; /* By switch: its hosts follow it. */
+};
+
+static bool add_routes(const struct layering *l, struct osm_dag *dag,
+		       osm_switch_id from, osm_switch_id goal)
+{
+	const struct osm_graph *graph = l->graph;
+
+	for (const struct osm_endpoint *to = l->own[goal] + 1;
+	     to <= l->own[goal] + graph->switches[goal].n_hosts; to++)
+		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
+		     lid++)
+			for (osm_switch_id sw = from;;) {
+				osm_channel_id c =
+					graph->switches[sw].first_channel +
+					osm_routes_row(l->routes, sw)[lid];
+
+				sw = graph->channels[c].to;
+				if (sw == goal)
+					break;
+				if (!osm_dag_add(
+					    dag, c,
+					    osm_routes_row(l->routes, sw)[lid]))
+					return false;
+			}
+	return true;
+}
+
+/* Returns how many lanes there are if none will do. */
+static unsigned first_fit(const struct layering *l, GPtrArray *dags,
+			  unsigned most, osm_switch_id a, osm_switch_id b)
+{
+	for (unsigned lane = 0; lane < most; lane++) {
+		bool fits;
+
+		if (lane == dags->len)
+			g_ptr_array_add(dags, osm_dag_new(l->graph));
+		fits = add_routes(l, dags->pdata[lane], a, b) &&
+		       add_routes(l, dags->pdata[lane], b, a);
+		osm_dag_settle(dags->pdata[lane], fits);
+		if (fits)
+			return lane;
+	}
+	return most;
+}
+
+struct osm_routes *osm_assign_lanes(const struct osm_routing_request *request,
+				    struct osm_routes *routes, unsigned first,
+				    unsigned n_lanes, GError **why)
+{
+	const struct osm_graph *graph = request->graph;
+	size_t n = graph->n_switches;
+	g_autoptr(GPtrArray) dags =
+		g_ptr_array_new_with_free_func((GDestroyNotify)osm_dag_free);
+	g_autofree const struct osm_endpoint **own =
+		g_new(const struct osm_endpoint *, n);
+	struct layering l = { graph, routes, own };
+	bool fits = first < n_lanes;
+	g_autoptr(GError) loop = NULL;
+
+	osm_proof_unref(osm_verify(request->graph, routes, NULL, &request->crew,
+				   &loop));
+	if (!loop && !first)
+		return routes;
+
+	osm_each_endpoint(graph, end) if (!end->port) own[end->sw] = end;
+	/* Multicast runs on lane 0, and needs a tree there. */
+	if (!first) {
+		g_ptr_array_add(dags, osm_dag_new(graph));
+		routes->tree = osm_dag_add_tree(dags->pdata[0]);
+	}
+	routes->sls = memset(g_malloc(n * n), (int)first, n * n);
+	for (size_t pair = 0; fits && pair < n * n; pair++) {
+		osm_switch_id a = pair / n, b = pair % n;
+
+		fits = !osm_crew_is_stopped(&request->crew);
+		if (!fits || a >= b || !graph->switches[a].n_hosts ||
+		    !graph->switches[b].n_hosts)
+			continue;
+		routes->sls[pair] = routes->sls[b * n + a] =
+			first + first_fit(&l, dags, n_lanes - first, a, b);
+		fits = routes->sls[pair] < n_lanes;
+	}
+	routes->n_lanes = first + MAX(dags->len, 1);
+	if (routes->n_lanes == 1)
+		g_clear_pointer(&routes->sls, g_free);
+	if (fits)
+		return routes;
+	osm_fail(why, ERANGE,
+		 "it needs more than the %u lanes that all cables have",
+		 n_lanes);
+	osm_routes_unref(routes);
+	return NULL;
+}

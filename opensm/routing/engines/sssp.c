@@ -1,0 +1,262 @@
+/*
+ * sssp, dfsssp and nue: one LID after another, each by the ways that those
+ * before it have loaded least.
+ */
+#include "opensm/routing/engines/engines.h"
+
+struct loader {
+	const struct osm_routing_request *request;
+	const struct osm_graph *graph;
+	struct osm_routes *routes;
+	float *load, *cost;
+	uint32_t *hops, *flows;
+	osm_switch_id *queue; /* Each switch after its next hop. */
+	/* For nue: */
+	struct osm_dag *dag;
+	uint8_t *parents; /* In the tree that is always free to escape by. */
+	/* By switch: the LID whose next hops its others take; 0 before the
+	 * first. */
+	uint32_t *leaders;
+};
+
+static uint8_t *entry(const struct loader *l, osm_switch_id sw, unsigned lid)
+{
+	return &osm_routes_row(l->routes, sw)[lid];
+}
+
+static osm_channel_id channel_of(const struct loader *l, osm_switch_id sw,
+				 unsigned port)
+{
+	return l->graph->switches[sw].first_channel + port;
+}
+
+static void by_fewest_hops(struct loader *l, osm_switch_id goal, unsigned lid)
+{
+	osm_graph_search(l->graph, &goal, 1, l->hops, l->queue);
+	l->cost[goal] = 0;
+	for (uint32_t i = 1; i < l->graph->n_switches; i++) {
+		osm_switch_id sw = l->queue[i];
+		unsigned former = osm_former_port(l->request, sw, lid),
+			 best = 0;
+		osm_switch_id due =
+			l->leaders[goal]
+				? osm_graph_channel(
+					  l->graph, sw,
+					  *entry(l, sw, l->leaders[goal]))
+					  ->to
+				: OSM_NO_SWITCH;
+
+		osm_each_cable(l->graph, sw, port, cable)
+		{
+			float cost = l->cost[cable->to] +
+				     l->load[channel_of(l, sw, port)];
+
+			if (l->hops[cable->to] < l->hops[sw] &&
+			    (due == OSM_NO_SWITCH || due == cable->to) &&
+			    (!best || port == former ||
+			     (best != former && cost < l->cost[sw]))) {
+				best = port;
+				l->cost[sw] = cost;
+			}
+		}
+		*entry(l, sw, lid) = best;
+	}
+}
+
+/* A switch that may send to a neighbour, whose own route is settled. */
+struct offer {
+	float cost;
+	osm_switch_id sw;
+	uint8_t port;
+};
+
+static int by_cost(const void *a, const void *b, void *unused)
+{
+	const struct offer *x = a, *y = b;
+
+	return x->cost != y->cost ? (x->cost > y->cost) - (x->cost < y->cost)
+	       : x->sw != y->sw	  ? (int)(x->sw - y->sw)
+				  : x->port - y->port;
+}
+
+/*
+ * Dijkstra's method, taking only turns that close no loop. The switches with 0
+ * in `hops` may take only their way in `escape`. Returns how many have a route.
+ */
+static uint32_t search_turns(struct loader *l, osm_switch_id goal, unsigned lid,
+			     const uint8_t *escape)
+{
+	g_autoptr(GSequence) offers = g_sequence_new(g_free);
+	uint32_t count = 0;
+
+	for (osm_switch_id sw = 0; sw < l->graph->n_switches; sw++)
+		*entry(l, sw, lid) = IB_LFT_NO_ROUTE;
+	g_sequence_append(offers, g_memdup2(&(struct offer){ 0, goal },
+					    sizeof(struct offer)));
+	while (!g_sequence_is_empty(offers) && count < l->graph->n_switches) {
+		struct offer best = *(struct offer *)g_sequence_get(
+			g_sequence_get_begin_iter(offers));
+		osm_channel_id c = channel_of(l, best.sw, best.port);
+
+		g_sequence_remove(g_sequence_get_begin_iter(offers));
+		if (*entry(l, best.sw, lid) != IB_LFT_NO_ROUTE ||
+		    (best.port && l->graph->channels[c].to != goal &&
+		     !osm_dag_add(l->dag, c,
+				  *entry(l, l->graph->channels[c].to, lid))))
+			continue;
+		*entry(l, l->queue[count++] = best.sw, lid) = best.port;
+		osm_each_cable(l->graph, best.sw, port, cable)
+		{
+			struct offer next = {
+				best.cost + 1 +
+					l->load[channel_of(l, cable->to,
+							   cable->to_port)],
+				cable->to, cable->to_port
+			};
+
+			if (*entry(l, next.sw, lid) == IB_LFT_NO_ROUTE &&
+			    (l->hops[next.sw] || escape[next.sw] == next.port))
+				g_sequence_insert_sorted(
+					offers, g_memdup2(&next, sizeof(next)),
+					by_cost, NULL);
+		}
+	}
+	return count;
+}
+
+/* Where the search is stuck, a switch and all on its way take the escape tree.
+ */
+static void by_free_turns(struct loader *l, osm_switch_id goal, unsigned lid)
+{
+	const struct osm_graph *graph = l->graph;
+	g_autofree uint8_t *escape = g_memdup2(l->parents, graph->n_switches);
+
+	for (osm_switch_id sw = goal; l->parents[sw];) {
+		const struct osm_channel *up =
+			osm_graph_channel(graph, sw, l->parents[sw]);
+
+		escape[sw = up->to] = up->to_port;
+	}
+	memset(l->hops, 0xff, graph->n_switches * sizeof(*l->hops));
+	l->hops[goal] = 0;
+	while (search_turns(l, goal, lid, escape) < graph->n_switches) {
+		osm_switch_id stuck = 0;
+
+		osm_dag_settle(l->dag, false);
+		while (*entry(l, stuck, lid) != IB_LFT_NO_ROUTE)
+			stuck++;
+		for (; l->hops[stuck];
+		     stuck = osm_graph_channel(graph, stuck, escape[stuck])->to)
+			l->hops[stuck] = 0;
+	}
+	osm_dag_settle(l->dag, true);
+}
+
+/* In flows of a random permutation; a slow cable fills sooner. */
+static void add_load(struct loader *l, unsigned lid, float fastest)
+{
+	const struct osm_graph *graph = l->graph;
+
+	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
+		l->flows[sw] = graph->switches[sw].n_hosts;
+	for (uint32_t i = graph->n_switches - 1; i > 0; i--) {
+		osm_channel_id c =
+			channel_of(l, l->queue[i], *entry(l, l->queue[i], lid));
+
+		l->flows[graph->channels[c].to] += l->flows[l->queue[i]];
+		l->load[c] += (float)l->flows[l->queue[i]] /
+			      (float)graph->n_endpoints * fastest /
+			      (float)MAX(graph->channels[c].mbps, 1);
+	}
+}
+
+static struct osm_routes *route(const struct osm_routing_request *request,
+				struct osm_dag *dag, uint8_t *parents,
+				bool together)
+{
+	static const enum osm_hint_kind first[] = { OSM_HINT_COMPUTE,
+						    OSM_HINT_IO };
+	const struct osm_graph *graph = request->graph;
+	size_t n = graph->n_switches;
+	g_autoptr(GPtrArray) ends =
+		osm_endpoints_in_order(request, first, G_N_ELEMENTS(first));
+	g_autofree float *floats = g_new0(float, n + graph->n_channels);
+	g_autofree uint32_t *numbers = g_new0(uint32_t, 4 * n);
+	struct loader l = { request,
+			    graph,
+			    osm_routes_for(graph, graph->top_lid),
+			    floats + n,
+			    floats,
+			    numbers,
+			    numbers + n,
+			    numbers + 2 * n,
+			    dag,
+			    parents,
+			    numbers + 3 * n };
+	uint32_t fastest = 1;
+
+	for (osm_channel_id c = 0; c < graph->n_channels; c++)
+		fastest = MAX(fastest, graph->channels[c].mbps);
+	/* Switches come last, so that they take no turn away from hosts. */
+	for (unsigned i = 0;
+	     i < 2 * ends->len && !osm_crew_is_stopped(&request->crew); i++) {
+		const struct osm_endpoint *to = ends->pdata[i % ends->len];
+
+		for (unsigned lid = to->lid; !to->port == (i >= ends->len) &&
+					     lid < to->lid + (1U << to->lmc);
+		     lid++) {
+			(dag ? by_free_turns : by_fewest_hops)(&l, to->sw, lid);
+			*entry(&l, to->sw, lid) = to->port;
+			l.leaders[to->sw] = together ? lid : 0;
+			if (to->port)
+				add_load(&l, lid, (float)fastest);
+		}
+	}
+	return l.routes;
+}
+
+struct osm_routes *osm_sssp(const struct osm_routing_request *request,
+			    struct osm_notes *notes, GError **why)
+{
+	return route(request, NULL, NULL, false);
+}
+
+/* If the LIDs of each switch go together, far fewer lanes will do. */
+static struct osm_routes *in_lanes(const struct osm_routing_request *request,
+				   unsigned n_lanes, GError **why)
+{
+	struct osm_routes *routes = osm_assign_lanes(
+		request, route(request, NULL, NULL, false), 0, n_lanes, NULL);
+
+	return routes ? routes
+		      : osm_assign_lanes(request,
+					 route(request, NULL, NULL, true), 0,
+					 n_lanes, why);
+}
+
+struct osm_routes *osm_dfsssp(const struct osm_routing_request *request,
+			      struct osm_notes *notes, GError **why)
+{
+	return in_lanes(request, request->graph->n_lanes, why);
+}
+
+struct osm_routes *osm_nue(const struct osm_routing_request *request,
+			   struct osm_notes *notes, GError **why)
+{
+	const struct osm_graph *graph = request->graph;
+	unsigned most = request->hints->most_lanes,
+		 lanes = most ? MIN(most, graph->n_lanes) : graph->n_lanes;
+	struct osm_routes *routes =
+		lanes > 1 ? in_lanes(request, lanes, NULL) : NULL;
+	struct osm_dag *dag;
+	uint8_t *parents;
+
+	if (routes)
+		return routes;
+	dag = osm_dag_new(graph);
+	parents = osm_dag_add_tree(dag);
+	routes = route(request, dag, parents, false);
+	routes->tree = parents;
+	osm_dag_free(dag);
+	return routes;
+}

@@ -1,0 +1,58 @@
+/* What the admin's files tell the engines. */
+#ifndef OPENSM_ROUTING_HINTS_H
+#define OPENSM_ROUTING_HINTS_H
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum osm_hint_kind {
+	OSM_HINT_ROOTS,
+	OSM_HINT_COMPUTE,
+	OSM_HINT_IO,
+	OSM_HINT_FIRST,	     /* The ports to route first. */
+	OSM_HINT_IDS,	     /* `value` stands in for the GUID. */
+	OSM_HINT_IGNORED,    /* With a `port`, or 0 for all. */
+	OSM_HINT_WEIGHTS,    /* `value` is the cost of leaving by `port`. */
+	OSM_HINT_PORT_ORDER, /* A switch's ports, one after the other. */
+	OSM_HINT_HOST_PORTS, /* On each switch, the hosts' ports to route first.
+			      */
+	/* A switch sends `lid`, of the port GUID `value` if not 0, to `port`.
+	 */
+	OSM_HINT_TABLES,
+	OSM_N_HINTS,
+};
+
+struct osm_hint {
+	uint64_t guid, value;
+	uint16_t lid;
+	uint8_t port;
+};
+
+enum { OSM_AXES = 3 };
+
+struct osm_torus_seed {
+	uint64_t origin, neighbours[OSM_AXES][2]; /* Plus, then minus; or 0. */
+	int datelines[OSM_AXES];
+};
+
+/* Counted references; never changed once shared. */
+typedef struct osm_hints {
+	GArray *lists[OSM_N_HINTS]; /* In the files' order; empty without one.
+				     */
+	unsigned radix[OSM_AXES];   /* 0 without a torus file. */
+	bool wraps[OSM_AXES];
+	GArray *seeds;
+
+	unsigned first_lane, most_lanes; /* For lash, and for nue. */
+	bool allow_loops;
+	char *digest; /* Differs if any of this does. */
+} osm_hints;
+
+#define osm_each_hint(hints, kind, hint)                                       \
+	for (const struct osm_hint *hint = (void *)(hints)->lists[kind]->data; \
+	     hint && hint < (struct osm_hint *)(hints)->lists[kind]->data +    \
+				     (hints)->lists[kind]->len;                \
+	     hint++)
+
+#endif

@@ -1,0 +1,141 @@
+"""bench.py [PART...]: Weft beside Debian's OpenSM in one run, from the build folder. doc/performance.md has the method."""
+import datetime
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "rig"))
+import rig  # noqa: E402
+
+OURS = "opensm/opensm"
+REAL = Path(__file__).resolve().parents[3] / "shared" / "real" / "topologies"
+scratch = tempfile.TemporaryDirectory(prefix="weft-bench-")
+
+
+def show(title, peer, ours, more_is_better=False):
+    print(f"{title:52}{peer:12.6g}{ours:12.6g}{ours / peer if more_is_better else peer / ours:9.2f}", flush=True)
+
+
+def show_medians(runs, titles):
+    for key, title in titles.items():
+        show(title, *(statistics.median(run[side][key] for run in runs) for side in (0, 1)), key.endswith("per_s"))
+
+
+def file_of(shape):
+    path = Path(scratch.name) / "topology"
+    path.write_text(rig.topology(shape))
+    return path
+
+
+def in_process(program, shape):
+    return json.loads(subprocess.check_output([f"tests/bench/{program}", file_of(shape)],
+                                              env=os.environ | {"OSM_CACHE_DIR": scratch.name}))
+
+
+def once(shape, binary, *flags, audit=True):
+    with rig.Fabric(shape) as fabric:
+        cost = fabric.start(binary, "-o", "-n", 32, *flags).finish()
+        verdict = fabric.audit() if audit else {}
+    good = not cost["exit"] and (not audit or (rig.sound(verdict) and not verdict["credit_loop"]))
+    if binary == OURS and not good:
+        sys.exit(f"{shape} failed: {cost} {verdict}")
+    return cost | verdict | {"smps": cost["gets"] + cost["sets"], "good": good}
+
+
+def bringup():
+    runs = [(once("fattree3:24", rig.PEER, "-R", "ftree", audit=not run), once("fattree3:24", OURS, audit=not run))
+            for run in range(5)]
+    show_medians(runs, {"up_s": "fattree3:24 up, beside ftree, s", "user_s": "  user CPU, s", "peak_mb": "  peak memory, MB",
+                        "smps": "  SMPs"})
+    peer, ours = once("fattree3:24 --cut 100", rig.PEER, "-R", "sssp"), once("fattree3:24 --cut 100", OURS)
+    show("fattree3:24 --cut 100 up, beside sssp, s", peer["up_s"], ours["up_s"])
+    show("  random bandwidth", peer["random_bandwidth"], ours["random_bandwidth"], True)
+
+
+def serve_and_repair(binary, *flags):
+    load = rig.built("sa-load.c", "-libumad")
+    with rig.Fabric("fattree3:24") as fabric:
+        uplinks, hosts = fabric.uplinks(), len(fabric.hosts)
+        sm = fabric.start(binary, "-n", 32, "-s", 0, *flags)
+        up = sm.settle(quiet=2)
+        rate = json.loads(fabric.run(load, 3, 32, hosts, host=5).stdout)["per_second"]
+        cut_at = time.monotonic()
+        fabric.console(f"Unlink {uplinks[len(uplinks) // 3]}")
+        mended = sm.settle(quiet=2, after=up.gets + up.sets)
+        seconds = mended.last_lft_ns / 1e9 - cut_at
+        threading.Timer(0.5, fabric.console, [f"Unlink {uplinks[2 * len(uplinks) // 3]}"]).start()
+        silence = json.loads(fabric.run(load, 2 + 1.5 * seconds, 4, hosts, host=5).stdout)["longest_silence_s"]
+    return {"paths_per_s": rate, "s": seconds, "smps": mended.gets + mended.sets - up.gets - up.sets, "silence": silence}
+
+
+def repair():
+    runs = [(serve_and_repair(rig.PEER, "-R", "ftree"), serve_and_repair(OURS)) for _ in range(3)]
+    show_medians(runs, {"paths_per_s": "fattree3:24 PathRecords a second", "s": "  repair of an uplink, s", "smps": "  its SMPs",
+                        "silence": "  longest SA silence meanwhile, s"})
+
+
+def bandwidth():
+    shapes = {"fattree3:16": "ftree", "fattree3:16 --cut 40 --seed 7": "sssp", "fattree2:36 --cut 12 --seed 7": "sssp",
+              "dragonfly+:9:16": "minhop", "torus:6x6x6:4": "nue", "torus:5x5:2": "nue", "random:128:8:8 --seed 7": "nue"}
+    if REAL.exists():
+        shapes |= {f"wiring:{REAL}/hdr-directors-400sw.wiring": "sssp", f"{REAL}/ndr-40sw.topo": "nue"}
+    for shape, engine in shapes.items():
+        peer = once(shape, rig.PEER, "-R", engine)
+        show(f"{shape.split('/')[-1]}, beside {engine}{'' if peer['good'] else ' (unsound)'}", peer["random_bandwidth"],
+             once(shape, OURS)["random_bandwidth"], True)
+
+
+def computing():
+    """OpenSM's time is that between its log's lines about the topology and about the tables."""
+    with rig.Fabric("fattree3:36") as fabric:
+        sm = fabric.start(rig.PEER, "-o", "-n", 32, "-R", "ftree", "-d2")
+        sm.finish()
+        stamps = [datetime.datetime.strptime(stamp, "%H:%M:%S %f")
+                  for stamp in re.findall(r"(\d\d:\d\d:\d\d \d{6}).*(?:General fabric topology|tables configured)", sm.said())]
+    show("fattree3:36 routes, beside ftree, s", (stamps[-1] - stamps[0]).total_seconds(),
+         statistics.median(in_process("routes", "fattree3:36")["seconds"] for _ in range(3)))
+    print("fattree3:36 SA in process:", in_process("sa", "fattree3:36"))
+
+
+def plot(rows, path):
+    """Two panels on linear scales, as SVG."""
+    parts = ['<svg xmlns="http://www.w3.org/2000/svg" width="720" height="250" font-family="sans-serif" font-size="12">',
+             '<rect width="720" height="250" fill="white"/>']
+    for left, key, title in (50, "seconds", "Routing and proof, s"), (410, "mb", "Daemon and simulator, peak MB"):
+        top = max(row[key] for row in rows)
+        points = [(left + 270 * row["lids"] / rows[-1]["lids"], 210 - 165 * row[key] / top, row[key]) for row in rows]
+        parts += [f'<text x="{left}" y="20" font-weight="bold">{title}</text>',
+                  f'<path d="M{left} 35V210h280" fill="none" stroke="gray"/><text x="{left + 125}" y="243">LIDs</text>',
+                  '<polyline fill="none" stroke="#06c" points="' + " ".join(f"{x:.0f},{y:.0f}" for x, y, _ in points) + '"/>']
+        for (x, y, value), row in zip(points, rows):
+            parts.append(f'<g text-anchor="middle"><circle cx="{x:.0f}" cy="{y:.0f}" r="3" fill="#06c"/><text x="{x:.0f}" '
+                         f'y="{y - 8:.0f}">{value:g}</text><text x="{x:.0f}" y="226">{row["lids"]}</text></g>')
+    path.write_text("\n".join(parts) + "\n</svg>\n")
+
+
+def sizes():
+    rows = []
+    for radix in 24, 36, 48, 56:
+        row = in_process("routes", f"fattree3:{radix}")
+        started = time.monotonic()
+        daemon = subprocess.Popen([OURS, "-o", "-F", os.devnull, "-f", os.devnull, "--sim_topology",
+                                   Path(scratch.name) / "topology"])
+        _, status, usage = os.wait4(daemon.pid, 0)
+        assert status == 0
+        rows.append(row | {"mb": usage.ru_maxrss // 1024})
+        print(f"fattree3:{radix}: {row['lids']} LIDs routed and proved in {row['seconds']} s; up on sim in "
+              f"{time.monotonic() - started:.1f} s with {rows[-1]['mb']} MB, the simulator's included", flush=True)
+    plot(rows, Path("scaling.svg"))
+
+
+PARTS = {part.__name__: part for part in (bringup, repair, bandwidth, computing, sizes)}
+print(f"{'':52}{'OpenSM':>12}{'Weft':>12}{'ratio':>9}")
+for name in sys.argv[1:] or PARTS:
+    PARTS[name]()
