@@ -241,6 +241,14 @@ static void end_pass(struct osm_multicast *m, struct table *t)
 	g_clear_pointer(&t->want, g_free);
 }
 
+static bool others_wait(const struct osm_multicast *m)
+{
+	for (unsigned block = 0; block < m->n_blocks; block++)
+		if (block != m->block && osm_bit_test(m->dirty, block))
+			return true;
+	return false;
+}
+
 static void next_phase(void *data)
 {
 	struct osm_multicast *m = data;
@@ -260,9 +268,8 @@ static void next_phase(void *data)
 		osm_transport_run(m->transport, m->view->n_switches, feed,
 				  next_phase, m);
 	else
-		osm_timer_start(&m->timer, osm_bit_test(m->dirty, m->block)
-						   ? OSM_MS(GATHER_MS)
-						   : 0);
+		osm_timer_start(&m->timer,
+				others_wait(m) ? 0 : OSM_MS(GATHER_MS));
 }
 
 static void free_table(void *data)

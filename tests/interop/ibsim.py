@@ -81,6 +81,19 @@ class Ibsim(Case):
             manager.process.send_signal(signal.SIGTERM)
             self.assertEqual(manager.process.wait(), 0, manager.said())
 
+    def test_saquery_and_osmtest_pass(self):
+        with rig.Fabric("fattree2:4") as fabric:
+            manager = fabric.start(OPENSM, "-s", 0)
+            wait_for(lambda: "SUBNET UP" in manager.said(), "the subnet")
+            for query in ("-c", "-s", "-g", "NR 2", "PIR 2/1", "PR --slid 1 --dlid 5", "--src-to-dst 1:5", "LR", "SWIR", "SMIR",
+                          "LFTR", "SL2VL", "VLAR", "GIR", "MCMR", "--smkey 1 PKTR",
+                          "--sgid-to-dgid fe80::2:c903:0:11-fe80::2:c903:0:21"):
+                done = fabric.run("saquery", *query.split(), host=3)
+                self.assertTrue(done.returncode == 0 and "...." in done.stdout, (query, done))
+            for flow in "c", "m -M 2", "m -M 4", "e", "t", "q", "f -s 1", "f -s 2", "f -s 3", "f -s 4":
+                done = fabric.run("osmtest", "-f", *flow.split(), "-i", "inventory", "-l", "/dev/null", host=3)
+                self.assertIn('" PASS', done.stdout, flow)
+
     def test_we_leave_a_running_opensm_alone(self):
         with rig.Fabric("fattree2:4") as fabric:
             peer = fabric.start(PEER, "-d2", name="peer")
