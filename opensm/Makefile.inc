@@ -16,15 +16,19 @@ opensm_libsm_a_SOURCES = \
 	opensm/discover/visit.c \
 	opensm/fabric/fabric.c opensm/fabric/fabric.h opensm/fabric/ledger.c \
 	opensm/fabric/ledger.h \
+	opensm/fabric/local.c opensm/fabric/local.h opensm/discover/liars.c \
+	opensm/ha/election.c opensm/ha/election.h opensm/ha/feed.c \
+	opensm/ha/handover.c opensm/ha/mirror.c opensm/ha/mirror.h \
+	opensm/ha/parts.h opensm/ha/piece.c opensm/ha/standby.c \
 	opensm/log/log.c opensm/log/log.h \
-	opensm/manager/election.c opensm/manager/parts.h opensm/manager/port.c \
+	opensm/manager/damping.c opensm/manager/parts.h opensm/manager/port.c \
 	opensm/manager/report.c opensm/manager/requests.c opensm/manager/sm.c \
 	opensm/manager/sm.h opensm/manager/sweep.c \
 	opensm/plan/lids.c opensm/plan/pkeys.c opensm/plan/plan.c \
 	opensm/plan/plan.h opensm/plan/view.c opensm/plan/view.h \
 	opensm/program/multicast.c opensm/program/multicast.h \
 	opensm/sa/aliases.c opensm/sa/backlog.c opensm/sa/dump.c \
-	opensm/sa/events.c opensm/sa/groups.c opensm/sa/joins.c \
+	opensm/sa/events.c opensm/sa/groups.c opensm/sa/inbox.c opensm/sa/joins.c \
 	opensm/sa/parts.h opensm/sa/paths.c opensm/sa/ports.c opensm/sa/query.c \
 	opensm/sa/records.c opensm/sa/registry.c opensm/sa/registry.h \
 	opensm/sa/sa.c opensm/sa/sa.h opensm/sa/services.c \

@@ -31,7 +31,8 @@ static void list_ports(const struct osm_config *config, GError **error)
 	g_autoptr(osm_clock) clock = osm_clock_new_real(NULL);
 	g_autoptr(osm_vendor) vendor =
 		osm_sm_vendor(config, clock, NULL, error);
-	g_autoptr(GArray) ports = vendor ? osm_sm_ports(vendor, error) : NULL;
+	g_autoptr(GArray) ports =
+		vendor ? osm_local_ports(vendor, error) : NULL;
 
 	for (unsigned i = 0; ports && i < ports->len; i++)
 		print_port(&g_array_index(ports, ib_port_attr_t, i));

@@ -21,7 +21,10 @@ tests_libtest_a_SOURCES += tests/scenario/judge.c tests/scenario/world.c \
 	tests/scenario/world.h tests/scenario/host.c tests/scenario/host.h
 C_TESTS += tests/scenario/bringup tests/scenario/partitions \
 	tests/scenario/property tests/scenario/running tests/unit/simulator \
-	tests/scenario/multicast tests/scenario/routing tests/scenario/sa
+	tests/scenario/multicast tests/scenario/routing tests/scenario/sa \
+	tests/scenario/failover tests/scenario/trust tests/scenario/chaos \
+	tests/scenario/churn
+tests_scenario_chaos_LDFLAGS = -Wl,--wrap=g_file_set_contents_full,--wrap=fdatasync
 
 if WITH_UMAD
 FIXTURE = tests/vendor/fake_umad.c tests/vendor/fake_umad.h \

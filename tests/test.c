@@ -110,6 +110,12 @@ static void tear_down(void)
 	g_clear_pointer(&paths, g_ptr_array_unref);
 }
 
+void test_wipe(void)
+{
+	tear_down();
+	set_up();
+}
+
 int test_main(int argc, char **argv, const struct test *tests, size_t count)
 {
 	CU_pSuite suite;

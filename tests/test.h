@@ -54,6 +54,8 @@ _Noreturn void test_abort(const char *what, const char *file, unsigned line);
 
 /* A name in the test's own folder, which is removed when the test ends. */
 const char *test_path(const char *name);
+/* Empties that folder, as if the test began anew. */
+void test_wipe(void);
 /* The same, after writing `text` there. */
 const char *test_file(const char *name, const char *text);
 /* A file of the source tree. */

@@ -232,6 +232,13 @@ struct osm_config *osm_config_load(const char *const *argv,
 		config->log_file = "stdout";
 	if (config->no_partition_enforcement)
 		config->part_enforce = OSM_ENFORCE_OFF;
+	if (config->m_key_per_port &&
+	    (!config->m_key || !config->m_key_lease_period))
+		osm_note(notes, OSM_LOG_ERROR, "config.error",
+			 "%s: m_key_per_port needs m_key as its secret, and "
+			 "m_key_lease_period, or a host that is cabled anew "
+			 "would be locked out.",
+			 osm_config_place(config, "m_key_per_port"));
 	if (!asks_only)
 		report_idle_options(config, notes);
 	return notes->errors == errors ? g_steal_pointer(&config) : NULL;
@@ -277,4 +284,13 @@ void osm_config_check_files(const struct osm_config *config,
 			osm_note(notes, OSM_LOG_WARNING, "config.missing",
 				 "%s: %s is not on this machine.",
 				 config->places[i], config->texts[i]);
+}
+
+bool osm_config_allows_sm(const struct osm_config *config, uint64_t port_guid)
+{
+	for (char *rest = config->allowed_sm_guids; rest && *rest;
+	     rest += strspn(rest, ", \t"))
+		if (g_ascii_strtoull(rest, &rest, 16) == port_guid)
+			return true;
+	return !config->allowed_sm_guids;
 }

@@ -39,7 +39,8 @@ typedef struct osm_config {
 	bool accum_log_file;
 
 	/* The manager itself. */
-	unsigned sm_priority, sm_sl;
+	unsigned sm_priority, master_sm_priority, sm_sl, max_ports;
+	char *allowed_sm_guids;
 	uint64_t sm_key;
 	bool ignore_other_sm, sm_inactive;
 	unsigned sminfo_polling_timeout, polling_retry_number;
@@ -65,6 +66,7 @@ typedef struct osm_config {
 
 	/* Ports and switches. */
 	uint64_t m_key;
+	bool m_key_per_port;
 	unsigned m_key_lease_period, m_key_protection_level;
 	unsigned packet_life_time, subnet_timeout, max_op_vls;
 	unsigned vl_stall_count, leaf_vl_stall_count;
@@ -81,7 +83,9 @@ typedef struct osm_config {
 	/* Subnet administration and multicast. */
 	uint64_t sa_key;
 	char *sa_db_file, *prefix_routes_file;
-	unsigned sm_assigned_guid;
+	unsigned sm_assigned_guid, sa_rate_limit, sa_max_groups,
+		sa_max_services, sa_max_subscriptions;
+	bool sa_proxy_joins;
 	bool sa_db_dump, drop_event_subscriptions, no_clients_rereg;
 	bool use_original_extended_sa_rates_only, enable_quirks;
 	bool disable_multicast, use_mfttop, consolidate_ipv6_snm_req;
@@ -109,6 +113,7 @@ const char *osm_config_place(const struct osm_config *config, const char *key);
 bool osm_config_can_replace(const struct osm_config *old,
 			    const struct osm_config *config,
 			    struct osm_notes *notes);
+bool osm_config_allows_sm(const struct osm_config *config, uint64_t port_guid);
 /* Warns of each file that the options name and this machine lacks. */
 void osm_config_check_files(const struct osm_config *config,
 			    struct osm_notes *notes);

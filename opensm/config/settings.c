@@ -1,5 +1,6 @@
 #include "opensm/config/settings.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "complib/text.h"
@@ -51,6 +52,18 @@ static GHashTable *load_names(const char *path, struct osm_notes *notes)
 	return names;
 }
 
+G_GNUC_PRINTF(1, 2) static uint32_t digest(const char *format, ...)
+{
+	g_autofree char *text = NULL, *sum = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	sum = g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+	return g_ascii_strtoull(sum + strlen(sum) - 8, NULL, 16);
+}
+
 bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 		       struct osm_policy *last_good, bool may_fall_back,
 		       struct osm_notes *notes)
@@ -81,17 +94,30 @@ bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 		settings->names = load_names(config->node_name_map_name, notes);
 	settings->prefix_routes = osm_prefix_routes_load(config, notes);
 	settings->hints = osm_hints_load(config, notes);
-	return policy && settings->prefix_routes && settings->hints;
+	if (!policy || !settings->prefix_routes || !settings->hints)
+		return false;
+	settings->policy_digest =
+		digest("%d %d %s", config->allow_both_pkeys,
+		       config->part_enforce, osm_policy_text(policy));
+	settings->options_digest = digest(
+		"%u %" PRIx64 " %" PRIx64 " %d %s %s", config->lmc,
+		config->subnet_prefix, config->m_key, config->m_key_per_port,
+		config->routing_engine ? config->routing_engine : "auto",
+		settings->hints->digest);
+	return true;
 }
 
 void osm_settings_copy(struct osm_settings *to, const struct osm_settings *from)
 {
 	osm_settings_clear(to);
-	*to = (struct osm_settings){
-		osm_config_ref(from->config), osm_policy_ref(from->policy),
-		from->names ? g_hash_table_ref(from->names) : NULL,
-		g_array_ref(from->prefix_routes), osm_hints_ref(from->hints)
-	};
+	*to = (struct osm_settings){ osm_config_ref(from->config),
+				     osm_policy_ref(from->policy),
+				     from->names ? g_hash_table_ref(from->names)
+						 : NULL,
+				     g_array_ref(from->prefix_routes),
+				     osm_hints_ref(from->hints),
+				     from->policy_digest,
+				     from->options_digest };
 }
 
 void osm_settings_clear(struct osm_settings *settings)

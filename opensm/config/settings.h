@@ -11,6 +11,9 @@ typedef struct osm_settings {
 	GHashTable *names; /* The node name map, by node GUID; or NULL. */
 	GArray *prefix_routes;
 	struct osm_hints *hints;
+	/* For managers to compare: the partitions, and the rest that a takeover
+	 * shows. */
+	uint32_t policy_digest, options_digest;
 } osm_settings;
 
 /*

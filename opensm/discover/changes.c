@@ -59,6 +59,12 @@ static void compare_link(struct osm_discovery *d, const struct osm_port *port,
 
 	if (was && was != now && speaks_for_link(port, was)) {
 		d->changes.links_went++;
+		if (port->node->present)
+			g_array_append_vals(
+				d->lost_links,
+				(&(struct osm_place){ port->node->guid,
+						      port->num }),
+				1);
 		/* Of a part that is cut off, only the cut is worth a line. */
 		if (port->node->present || was->node->present)
 			tell(d, OSM_LOG_WARNING, "link.down", port, was,
@@ -77,6 +83,10 @@ static void compare_link(struct osm_discovery *d, const struct osm_port *port,
 	} else if (port->was_active &&
 		   osm_port_state(port) != IB_STATE_ACTIVE) {
 		d->changes.links_bounced++;
+		g_array_append_vals(
+			d->lost_links,
+			(&(struct osm_place){ port->node->guid, port->num }),
+			1);
 		tell(d, OSM_LOG_WARNING, "link.bounced", port, now,
 		     "went down and came back");
 	}

@@ -18,6 +18,7 @@ struct edge {
 };
 
 static void visit_frontier(struct osm_discovery *d);
+static void conclude(struct osm_discovery *d);
 
 static void report_duplicate(struct osm_discovery *d,
 			     const struct osm_port *via, uint64_t guid,
@@ -48,6 +49,7 @@ static void reach(struct osm_discovery *d, struct osm_port *via,
 		if (via)
 			node->path.ports[node->path.hops++] = via->num;
 		g_ptr_array_add(d->reached, node);
+		d->n_ports += node->info.num_ports + 1U;
 	}
 	if (via)
 		join(via, far);
@@ -68,17 +70,6 @@ static bool same_shape(const struct ib_node_info *a,
 		       const struct ib_node_info *b)
 {
 	return a->node_type == b->node_type && a->num_ports == b->num_ports;
-}
-
-static bool is_plausible(const struct ib_node_info *info, bool is_local)
-{
-	return info->node_type >= IB_TYPE_CA &&
-	       info->node_type <= IB_TYPE_ROUTER && info->node_guid &&
-	       info->port_guid && info->num_ports &&
-	       info->num_ports <= IB_MAX_PORTS &&
-	       info->local_port <= info->num_ports &&
-	       (info->local_port ||
-		(is_local && info->node_type == IB_TYPE_SWITCH));
 }
 
 /* The port that answered the probe, or NULL if it is to be left out. */
@@ -112,8 +103,8 @@ static struct osm_port *identify(struct osm_discovery *d,
 	if (!osm_end_port(far)->present) {
 		osm_end_port(far)->guid = info->port_guid;
 		if (!osm_end_port(far)->known)
-			osm_end_port(far)->m_key = osm_ledger_m_key(
-				d->ledger, info->port_guid, d->m_key);
+			osm_end_port(far)->m_key =
+				osm_ledger_m_key(d->ledger, info->port_guid);
 	}
 	return far;
 }
@@ -122,11 +113,14 @@ static void follow_edge(struct osm_discovery *d, const struct edge *edge)
 {
 	struct osm_port *port = edge->port, *far;
 
-	if (port->peer)
+	if (port->peer || d->n_ports > d->config->max_ports)
 		return;
-	if (!edge->trusted &&
-	    !(edge->answered && is_plausible(&edge->info, false))) {
+	if (!edge->trusted && !edge->answered) {
 		port->unanswered = true;
+		return;
+	}
+	if (!edge->trusted && osm_lie_in_node(&edge->info, false)) {
+		osm_bar(d, port, osm_lie_in_node(&edge->info, false));
 		return;
 	}
 	far = edge->trusted ? port->last_peer : identify(d, edge);
@@ -155,21 +149,20 @@ static void probe(void *data, unsigned index)
 	struct edge *edge = &g_array_index(d->edges, struct edge, index);
 	struct osm_port *port = edge->port;
 	struct osm_smp smp = { IB_METHOD_GET, IB_SMP_NODE_INFO,
-			       .m_key = d->m_key, .done = got_node,
-			       .subject = edge };
+			       .port_guid =
+				       port ? osm_ledger_behind(d->ledger, port)
+					    : d->local_guid,
+			       .done = got_node, .subject = edge };
 
 	if (port && (port->peer || edge->trusted))
 		return;
 	if (port) {
 		smp.path = port->node->path;
 		smp.path.ports[smp.path.hops++] = port->num;
-		smp.m_key = osm_ledger_m_key_behind(d->ledger, port, d->m_key);
-	} else if (d->fabric->local) {
-		smp.m_key = d->fabric->local->m_key;
-	} else {
-		smp.m_key =
-			osm_ledger_m_key(d->ledger, d->local_guid, d->m_key);
 	}
+	smp.m_key = !port && d->fabric->local
+			    ? d->fabric->local->m_key
+			    : osm_ledger_m_key(d->ledger, smp.port_guid);
 	osm_transport_send(d->transport, &smp);
 }
 
@@ -183,11 +176,18 @@ static void probed(void *data)
 
 		if (edge->port) {
 			follow_edge(d, edge);
-		} else if (edge->answered && is_plausible(&edge->info, true)) {
+		} else if (edge->answered &&
+			   !osm_lie_in_node(&edge->info, true)) {
 			d->fabric->local = osm_end_port(identify(d, edge));
 			d->fabric->local->fresh &= !d->fabric->local->num;
 			reach(d, NULL, d->fabric->local);
 		}
+	}
+	if (d->n_ports > d->config->max_ports && d->fabric->local) {
+		osm_bar_endless_part(d);
+		d->overran = true;
+		conclude(d);
+		return;
 	}
 	g_array_set_size(d->edges, 0);
 	d->tries = 0;
@@ -200,7 +200,8 @@ static void add_edge(struct osm_discovery *d, struct osm_port *port)
 	/* Only a manager makes a link Active, so this one has not moved. */
 	struct edge edge = { port, .trusted = active && port->last_peer };
 
-	if (port->peer || osm_port_state(port) < IB_STATE_INIT)
+	if (osm_is_barred(d, port) || port->peer ||
+	    osm_port_state(port) < IB_STATE_INIT)
 		return;
 	if (port->node->path.hops == IB_MAX_HOPS)
 		port->unanswered = true;
@@ -250,9 +251,15 @@ static void take_in(struct osm_discovery *d, struct osm_port *end)
 {
 	struct osm_node *node = end->node;
 	bool complete = osm_visit_is_complete(end);
+	const char *lie = complete && osm_is_switch(node)
+				  ? osm_lie_in_switch(d, node)
+				  : NULL;
 
 	node->silent_sweeps = complete ? 0 : node->silent_sweeps + 1;
-	if (!is_usable(end)) {
+	osm_each_port_of(node, port)
+		if (lie && port->peer)
+			osm_bar(d, port->peer, lie);
+	if (lie || !is_usable(end)) {
 		leave_out(d, end);
 		return;
 	}
@@ -280,7 +287,9 @@ static void report_loose_end(struct osm_discovery *d,
 {
 	const struct osm_port *far = port->claim;
 
-	if (port->unanswered && port->node->path.hops == IB_MAX_HOPS) {
+	if (osm_is_barred(d, port)) {
+		osm_report_barred(d, port);
+	} else if (port->unanswered && port->node->path.hops == IB_MAX_HOPS) {
 		osm_note(&d->faults, OSM_LOG_ERROR, "fabric.too_far",
 			 "What lies behind %s is more than %d hops away, which "
 			 "is "
@@ -333,7 +342,10 @@ static void conclude(struct osm_discovery *d)
 	for (unsigned i = 0; i < before->len; i++)
 		if (!((struct osm_node *)before->pdata[i])->present)
 			osm_node_free(before->pdata[i]);
-	osm_read_tables(d);
+	if (d->overran)
+		d->done(d->data);
+	else
+		osm_read_tables(d);
 }
 
 static void visit(void *data, unsigned index)
@@ -424,6 +436,7 @@ void osm_discover(struct osm_discovery *d)
 		doubt(node, d->heavy);
 	}
 	d->rivals = g_array_new(FALSE, FALSE, sizeof(struct osm_rival));
+	d->lost_links = g_array_new(FALSE, FALSE, sizeof(struct osm_place));
 	d->reached = g_ptr_array_new();
 	d->made = g_ptr_array_new();
 	d->frontier = g_ptr_array_new();
@@ -443,6 +456,7 @@ void osm_discovery_clear(struct osm_discovery *d)
 	g_clear_pointer(&d->reached, g_ptr_array_unref);
 	g_clear_pointer(&d->frontier, g_ptr_array_unref);
 	g_clear_pointer(&d->rivals, g_array_unref);
+	g_clear_pointer(&d->lost_links, g_array_unref);
 	g_clear_pointer(&d->active_edges, g_array_unref);
 	g_clear_pointer(&d->fresh_edges, g_array_unref);
 	g_clear_pointer(&d->edges, g_array_unref);

@@ -2,7 +2,7 @@
 #ifndef OPENSM_DISCOVER_DISCOVER_H
 #define OPENSM_DISCOVER_DISCOVER_H
 
-#include "complib/notes.h"
+#include "opensm/config/config.h"
 #include "opensm/fabric/ledger.h"
 
 /* Another subnet manager. */
@@ -21,7 +21,8 @@ struct osm_discovery {
 	struct osm_transport *transport;
 	const struct osm_ledger *ledger;
 	GHashTable *names; /* By node GUID; or NULL. */
-	uint64_t local_guid, m_key, sm_key;
+	uint64_t local_guid;
+	const struct osm_config *config;
 	/* If not NULL, only these switches and their neighbours are asked. */
 	GHashTable *stirred_lids;
 	bool heavy;	/* Trust nothing that is known of the ports. */
@@ -40,7 +41,9 @@ struct osm_discovery {
 	bool learned; /* Whether a plan could now come out differently. */
 	unsigned unanswered; /* Faults that another try may cure. */
 	GArray *rivals;
-	bool adopted; /* It has read the forwarding tables. */
+	GArray *lost_links; /* The osm_place of one end of each. */
+	bool overran;	    /* It has barred a part, and must begin again. */
+	bool adopted;	    /* It has read the forwarding tables. */
 
 	/* Private. */
 	GPtrArray *reached, *made, *frontier;
@@ -48,6 +51,7 @@ struct osm_discovery {
 	GHashTable *port_guids;
 	struct osm_routes *read_routes;
 	unsigned tries;
+	size_t n_ports;
 };
 
 void osm_discover(struct osm_discovery *discovery);

@@ -15,6 +15,17 @@ void osm_read_tables(struct osm_discovery *d);
 /* Looks at what else another manager has left in a node. */
 void osm_check_leftovers(struct osm_discovery *d, struct osm_node *node);
 
+/* Each returns NULL, or the lie as a literal. */
+const char *osm_lie_in_node(const struct ib_node_info *info, bool is_local);
+const char *osm_lie_in_switch(const struct osm_discovery *d,
+			      const struct osm_node *node);
+void osm_bar(struct osm_discovery *d, const struct osm_port *via,
+	     const char *lie);
+void osm_bar_endless_part(struct osm_discovery *d);
+/* A link that goes down is forgiven. */
+bool osm_is_barred(struct osm_discovery *d, const struct osm_port *port);
+void osm_report_barred(struct osm_discovery *d, const struct osm_port *port);
+
 /* Says how the links differ from the last sweep's, whose nodes are given. */
 void osm_report_changes(struct osm_discovery *d, GPtrArray *before);
 

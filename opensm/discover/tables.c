@@ -79,12 +79,13 @@ static void read_node(void *data, unsigned index)
 		read_pkeys(d, port);
 		if (d->tries || !osm_is_end_port(port) ||
 		    port == d->fabric->local ||
-		    !(OSM_PORT(port, capability_mask) & IB_CAP_IS_SM))
+		    !(OSM_PORT(port, capability_mask) & IB_CAP_IS_SM) ||
+		    !osm_config_allows_sm(d->config, port->guid))
 			continue;
 		smp = osm_port_smp(port, IB_SMP_SM_INFO, got_rival);
 		smp.lane = NULL; /* A dead manager does not make its host
 				    silent. */
-		IB_SET(smp.data, sm_info, sm_key, d->sm_key);
+		IB_SET(smp.data, sm_info, sm_key, d->config->sm_key);
 		osm_transport_send(d->transport, &smp);
 	}
 	if (d->read_routes && d->inherits && !d->tries)

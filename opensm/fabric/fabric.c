@@ -6,12 +6,37 @@
 #include "complib/rate.h"
 #include "complib/text.h"
 
+guint osm_place_hash(const void *place)
+{
+	return g_int64_hash(place) * 257 +
+	       ((const struct osm_place *)place)->port;
+}
+
+gboolean osm_place_equal(const void *a, const void *b)
+{
+	const struct osm_place *x = a, *y = b;
+
+	return x->node_guid == y->node_guid && x->port == y->port;
+}
+
+struct osm_port *osm_fabric_port(const struct osm_fabric *fabric,
+				 const struct osm_place *place)
+{
+	struct osm_node *node = g_hash_table_lookup(fabric->by_guid, place);
+
+	return node && place->port <= node->info.num_ports
+		       ? &node->ports[place->port]
+		       : NULL;
+}
+
 struct osm_fabric *osm_fabric_new(void)
 {
 	struct osm_fabric *fabric = g_new0(struct osm_fabric, 1);
 
 	fabric->nodes = g_ptr_array_new_with_free_func(osm_node_free);
 	fabric->by_guid = g_hash_table_new(g_int64_hash, g_int64_equal);
+	fabric->barred = g_hash_table_new_full(osm_place_hash, osm_place_equal,
+					       g_free, NULL);
 	return fabric;
 }
 
@@ -20,6 +45,7 @@ void osm_fabric_free(struct osm_fabric *fabric)
 	if (!fabric)
 		return;
 	g_hash_table_unref(fabric->by_guid);
+	g_hash_table_unref(fabric->barred);
 	g_ptr_array_unref(fabric->nodes);
 	osm_routes_unref(fabric->routes);
 	g_free(fabric);
@@ -182,6 +208,7 @@ struct osm_smp osm_port_smp(struct osm_port *port, uint16_t attr_id,
 	struct osm_smp smp = { .method = IB_METHOD_GET,
 			       .attr_id = attr_id,
 			       .m_key = osm_end_port(port)->m_key,
+			       .port_guid = osm_end_port(port)->guid,
 			       .path = by_peer ? port->peer->node->path
 					       : node->path,
 			       .lane = &node->lane,

@@ -67,7 +67,26 @@ struct osm_fabric {
 	struct osm_port *local; /* NULL if even that did not answer. */
 	osm_port_id n_ports;
 	struct osm_routes *routes; /* The last that were read or planned. */
+	GHashTable *barred; /* From the osm_place before a liar to its lie. */
 };
+
+/* Names a port from sweep to sweep. */
+struct osm_place {
+	uint64_t node_guid;
+	uint8_t port;
+};
+
+guint osm_place_hash(const void *place);
+gboolean osm_place_equal(const void *a, const void *b);
+
+static inline struct osm_place osm_place_of(const struct osm_port *port)
+{
+	return (struct osm_place){ port->node->guid, port->num };
+}
+
+/* NULL if it is not in the fabric. */
+struct osm_port *osm_fabric_port(const struct osm_fabric *fabric,
+				 const struct osm_place *place);
 
 #define osm_each_node(fabric, node)                                        \
 	for (struct osm_node **node##_at = (void *)(fabric)->nodes->pdata, \

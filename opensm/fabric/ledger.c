@@ -1,5 +1,7 @@
 #include "opensm/fabric/ledger.h"
 
+#include <string.h>
+
 static guint hash_end(const void *link)
 {
 	return g_int64_hash(link) * 257 +
@@ -60,23 +62,69 @@ void osm_ledger_link(struct osm_ledger *ledger, const struct osm_neighbor *link)
 	ledger->neighbors_changed = true;
 }
 
-uint64_t osm_ledger_m_key(const struct osm_ledger *ledger, uint64_t guid,
-			  uint64_t usual)
+void osm_ledger_forget_lids(struct osm_ledger *ledger)
+{
+	struct osm_port_record *record;
+	GHashTableIter all;
+
+	g_hash_table_iter_init(&all, ledger->ports);
+	while (g_hash_table_iter_next(&all, (void **)&record, NULL))
+		record->lid = record->last_lid = 0;
+}
+
+uint64_t osm_secret_key(const struct osm_secret *secret, uint64_t guid)
+{
+	uint64_t key = GUINT64_TO_BE(secret->key), name = GUINT64_TO_BE(guid);
+	g_autoptr(GHmac) hmac = NULL;
+	uint8_t digest[32];
+
+	if (!secret->per_port || !guid)
+		return secret->per_port ? 0 : secret->key;
+	hmac = g_hmac_new(G_CHECKSUM_SHA256, (uint8_t *)&key, sizeof(key));
+	g_hmac_update(hmac, (uint8_t *)&name, sizeof(name));
+	g_hmac_get_digest(hmac, digest, &(gsize){ sizeof(digest) });
+	return ib_get_bits(digest, 0, 64);
+}
+
+void osm_ledger_add_secret(struct osm_ledger *ledger, struct osm_secret secret)
+{
+	unsigned at = 0;
+
+	while (at < ledger->n_secrets &&
+	       (ledger->secrets[at].key != secret.key ||
+		ledger->secrets[at].per_port != secret.per_port))
+		at++;
+	ledger->secrets_changed |= at || (!ledger->n_secrets && secret.key);
+	if (at == ledger->n_secrets)
+		ledger->n_secrets = MIN(at + 1, OSM_MOST_SECRETS);
+	memmove(ledger->secrets + 1, ledger->secrets,
+		MIN(at, OSM_MOST_SECRETS - 1) * sizeof(secret));
+	ledger->secrets[0] = secret;
+}
+
+void osm_ledger_retire_secrets(struct osm_ledger *ledger)
+{
+	ledger->secrets_changed |= ledger->n_secrets > 1;
+	ledger->n_secrets = MIN(ledger->n_secrets, 1);
+}
+
+uint64_t osm_ledger_m_key(const struct osm_ledger *ledger, uint64_t guid)
 {
 	const struct osm_port_record *record = osm_ledger_find(ledger, guid);
 
-	return record && record->m_key ? record->m_key : usual;
+	return record && record->m_key ? record->m_key
+				       : osm_secret_key(ledger->secrets, guid);
 }
 
-uint64_t osm_ledger_m_key_behind(const struct osm_ledger *ledger,
-				 const struct osm_port *port, uint64_t usual)
+uint64_t osm_ledger_behind(const struct osm_ledger *ledger,
+			   const struct osm_port *port)
 {
 	const struct osm_neighbor end = { osm_end_port(port)->guid,
 					  .port = port->num };
 	const struct osm_neighbor *link =
 		g_hash_table_lookup(ledger->neighbors, &end);
 
-	return link ? osm_ledger_m_key(ledger, link->far_guid, usual) : usual;
+	return link ? link->far_guid : 0;
 }
 
 static void note_port(struct osm_ledger *ledger, const struct osm_port *port,

@@ -17,10 +17,22 @@ struct osm_neighbor {
 	uint8_t port, far_port;
 };
 
+/* An M_Key, or what each port's is derived from. */
+struct osm_secret {
+	uint64_t key;
+	bool per_port;
+};
+
+enum { OSM_MOST_SECRETS = 4 };
+
 struct osm_ledger {
 	GHashTable *ports;     /* A set of osm_port_records. */
 	GHashTable *neighbors; /* A set of osm_neighbors, by their near end. */
-	bool ports_changed, neighbors_changed;
+	/* The latest first. Ports may hold keys from the others, which we never
+	 * saw. */
+	struct osm_secret secrets[OSM_MOST_SECRETS];
+	unsigned n_secrets;
+	bool ports_changed, neighbors_changed, secrets_changed;
 };
 
 void osm_ledger_init(struct osm_ledger *ledger);
@@ -35,11 +47,20 @@ struct osm_port_record *osm_ledger_port(struct osm_ledger *ledger,
 void osm_ledger_link(struct osm_ledger *ledger,
 		     const struct osm_neighbor *link);
 
-/* The key last known for this port, or for the one behind it; else `usual`. */
-uint64_t osm_ledger_m_key(const struct osm_ledger *ledger, uint64_t guid,
-			  uint64_t usual);
-uint64_t osm_ledger_m_key_behind(const struct osm_ledger *ledger,
-				 const struct osm_port *port, uint64_t usual);
+void osm_ledger_forget_lids(struct osm_ledger *ledger);
+
+/* With a GUID of 0, for a port that is not known, a secret for each port gives
+ * 0. */
+uint64_t osm_secret_key(const struct osm_secret *secret, uint64_t guid);
+/* Store the ledger before any port gets a key from it. */
+void osm_ledger_add_secret(struct osm_ledger *ledger, struct osm_secret secret);
+/* Once each port's key is known. */
+void osm_ledger_retire_secrets(struct osm_ledger *ledger);
+/* The key last known for this port; else that of the latest secret. */
+uint64_t osm_ledger_m_key(const struct osm_ledger *ledger, uint64_t guid);
+/* The GUID of the port that was last behind this one, or 0. */
+uint64_t osm_ledger_behind(const struct osm_ledger *ledger,
+			   const struct osm_port *port);
 
 /* Notes what the fabric holds. Absent ports lose the LIDs that others have. */
 void osm_ledger_update(struct osm_ledger *ledger,

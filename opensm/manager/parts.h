@@ -6,6 +6,7 @@
 #include "opensm/capture/capture.h"
 #include "opensm/config/settings.h"
 #include "opensm/discover/discover.h"
+#include "opensm/ha/election.h"
 #include "opensm/manager/sm.h"
 #include "opensm/program/program.h"
 #include "opensm/sa/sa.h"
@@ -13,7 +14,7 @@
 
 /* Rounds of discover, plan and program, until nothing more can be gained. */
 struct osm_sweep {
-	bool running, heavy, focused;
+	bool running, heavy, focused, afresh;
 	const char *cause;
 	struct osm_settings settings; /* Its own, whatever a reload does. */
 	osm_time began;
@@ -26,9 +27,10 @@ struct osm_sweep {
 	struct osm_discovery discovery;
 	struct osm_job *job;
 	struct osm_plan_request request;
+	GArray *avoided;
 	struct osm_plan plan;
 	struct osm_notes plan_notes;
-	bool planned, failed;
+	bool planned, failed, owes_balance;
 	struct osm_program program;
 };
 
@@ -42,17 +44,6 @@ enum osm_topic {
 	OSM_TOPIC_FILES,
 	OSM_TOPIC_DUMPS,
 	OSM_N_TOPICS,
-};
-
-struct osm_election {
-	enum ib_sm_state state;
-	/* The manager that we stand by for, and the way to it. */
-	uint64_t master_guid;
-	struct osm_smp poll;
-	unsigned misses;
-	bool polling;
-	uint64_t handed_over_by;
-	struct osm_timer timer;
 };
 
 struct osm_sm {
@@ -74,7 +65,10 @@ struct osm_sm {
 		said[OSM_N_TOPICS]; /* What is logged and still holds. */
 	char *status, *complaint;
 	const char *wanted; /* The cause of the next sweep, if one is due. */
-	bool wants_heavy, must_plan, wants_balance, wants_reroute;
+	osm_time wanted_at, next_echo;
+	GHashTable *unrest;
+	struct osm_timer unrest_timer;
+	bool wants_fresh, wants_heavy, must_plan, wants_balance, wants_reroute;
 	bool only_links; /* All that asks for that sweep is in `stirred_lids`.
 			  */
 	GHashTable *stirred_lids; /* Of switches that sent trap 128. */
@@ -109,21 +103,22 @@ void osm_sweep_init(struct osm_sm *sm);
 void osm_sweep_request(struct osm_sm *sm, const char *cause, osm_time delay);
 void osm_sweep_for_links(struct osm_sm *sm, uint16_t switch_lid,
 			 osm_time delay);
+/* For the election's hooks. */
+void osm_sweep_for_election(void *sm, const char *cause, bool afresh);
+void osm_sweep_let_go(struct osm_sm *sm);
 void osm_sweep_clear(struct osm_sm *sm);
 /* If the plan has routes by another engine than the last. */
 void osm_sweep_log_engine(struct osm_sm *sm);
 /* Logs how a sweep has ended, and stores what it has found. */
 void osm_sweep_report(struct osm_sm *sm);
 
-void osm_election_init(struct osm_sm *sm);
-/* After discovery. If false, the manager stands by and the sweep must end. */
-bool osm_election_decide(struct osm_sm *sm, const GArray *rivals);
-/* A batch's `feed`: tells a manager that handed over to us that we have it. */
-void osm_election_acknowledge(void *sm, unsigned index);
-/* Our SMInfo, with its key. */
-void osm_election_describe(void *sm, uint8_t *sm_info);
-/* Makes the SMInfo request its own response. */
-void osm_election_answer(struct osm_sm *sm, uint8_t *smp);
+void osm_damping_init(struct osm_sm *sm);
+/* Counts a lost link or a trap against the port. Returns whether it is damped.
+ */
+bool osm_damping_note(struct osm_sm *sm, const struct osm_port *port,
+		      bool flapped);
+/* Appends the osm_places of the damped ports. */
+void osm_damping_list(const struct osm_sm *sm, GArray *places);
 
 /* The `receive` of each binding. */
 void osm_sm_receive(void *sm, const struct osm_mad_addr *from,

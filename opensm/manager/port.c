@@ -23,32 +23,6 @@ struct osm_vendor *osm_sm_vendor(const struct osm_config *config,
 	return osm_vendor_new(&options, error);
 }
 
-static void release_port(void *port)
-{
-	osm_vendor_release_port_attr(port, 1);
-}
-
-GArray *osm_sm_ports(struct osm_vendor *vendor, GError **error)
-{
-	g_autoptr(GArray) ports =
-		g_array_new(FALSE, TRUE, sizeof(ib_port_attr_t));
-	ib_api_status_t status = IB_INSUFFICIENT_MEMORY;
-	uint32_t count = 1;
-
-	g_array_set_clear_func(ports, release_port);
-	while (status == IB_INSUFFICIENT_MEMORY) {
-		g_array_set_size(ports, count);
-		status = osm_vendor_get_all_port_attr(
-			vendor, (ib_port_attr_t *)ports->data, &count);
-	}
-	if (status != IB_SUCCESS) {
-		osm_fail(error, EIO, "%s", osm_vendor_port_error(vendor));
-		return NULL;
-	}
-	g_array_set_size(ports, count);
-	return g_steal_pointer(&ports);
-}
-
 /* 0 for a port that cannot serve. */
 static int merit(const ib_port_attr_t *port, uint64_t guid)
 {
@@ -74,6 +48,18 @@ static const ib_port_attr_t *best_port(const GArray *ports, uint64_t guid)
 			best = port;
 	}
 	return best;
+}
+
+static void describe_self(void *data, uint8_t *sm_info)
+{
+	osm_election_describe(&((struct osm_sm *)data)->election, sm_info);
+}
+
+static void take_piece(void *data, const struct osm_mad_addr *from,
+		       const uint8_t *mad, uint64_t asker)
+{
+	osm_election_take_piece(&((struct osm_sm *)data)->election, from, mad,
+				asker);
 }
 
 static void sweep_for_groups(void *data)
@@ -109,7 +95,7 @@ static bool bind_classes(struct osm_sm *sm, struct osm_notes *notes,
 		&(struct osm_sa_options){
 			sm->options.clock, sm->log, sm->transport, sm->vendor,
 			sm->port_guid, sm->state.folder,
-			sm->options.dump_folder, osm_election_describe,
+			sm->options.dump_folder, describe_self, take_piece,
 			sweep_for_groups, sm },
 		notes, error);
 	return sm->sa;
@@ -118,7 +104,7 @@ static bool bind_classes(struct osm_sm *sm, struct osm_notes *notes,
 bool osm_sm_attach(struct osm_sm *sm, struct osm_notes *notes, GError **error)
 {
 	const struct osm_config *config = sm->settings.config;
-	g_autoptr(GArray) ports = osm_sm_ports(sm->vendor, error);
+	g_autoptr(GArray) ports = osm_local_ports(sm->vendor, error);
 	const ib_port_attr_t *port = best_port(ports, config->guid);
 
 	if (!ports)
@@ -151,7 +137,7 @@ bool osm_sm_attach(struct osm_sm *sm, struct osm_notes *notes, GError **error)
 
 static uint8_t own_port_state(struct osm_sm *sm)
 {
-	g_autoptr(GArray) ports = osm_sm_ports(sm->vendor, NULL);
+	g_autoptr(GArray) ports = osm_local_ports(sm->vendor, NULL);
 	const ib_port_attr_t *port = best_port(ports, sm->port_guid);
 
 	return port ? port->link_state : IB_STATE_DOWN;

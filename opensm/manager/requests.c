@@ -7,22 +7,33 @@
 enum {
 	FOLD_MS = 2, /* Both ends of a cable report it within this time. */
 	TRAP_WINDOW_SECONDS = 60,
+	DAMPED_SECONDS = 5,
+	ECHO_MS = 20,
 	MOST_TRAPS_LOGGED = 20,
 };
 
-static const struct osm_port *port_with_lid(const struct osm_sm *sm,
-					    unsigned lid)
+static const struct osm_end *end_with_lid(const struct osm_sm *sm, uint16_t lid)
 {
-	osm_each_node(sm->fabric, node)
-		for (unsigned p = 0;
-		     p <= (osm_is_switch(node) ? 0 : node->info.num_ports); p++)
-			if (node->ports[p].known &&
-			    OSM_PORT(&node->ports[p], lid) == lid)
-				return &node->ports[p];
-	return NULL;
+	const struct osm_view *view = osm_sa_view(sm->sa);
+
+	return view ? osm_view_lid(view, lid) : NULL;
 }
 
-static char *explain(const struct ib_notice *notice)
+static struct osm_label name(const struct osm_sm *sm, uint16_t lid)
+{
+	const struct osm_end *end = end_with_lid(sm, lid);
+	struct osm_label label;
+
+	if (lid == IB_LID_PERMISSIVE)
+		g_strlcpy(label.text, "a sender by directed route",
+			  sizeof(label.text));
+	else
+		g_snprintf(label.text, sizeof(label.text), "LID %u, %s", lid,
+			   end ? end->port->node->label : "not known");
+	return label;
+}
+
+static char *explain(const struct osm_sm *sm, const struct ib_notice *notice)
 {
 	const uint8_t *d = notice->details;
 	unsigned port = IB_GET(d, trap_129, port);
@@ -47,23 +58,23 @@ static char *explain(const struct ib_notice *notice)
 		return g_strdup("its system image GUID has changed");
 	case IB_TRAP_BAD_M_KEY:
 		return g_strdup_printf(
-			"LID %u used a wrong M_Key on attribute 0x%04x",
-			(unsigned)IB_GET(d, trap_256, lid),
-			(unsigned)IB_GET(d, trap_256, attr_id));
+			"a wrong M_Key for attribute 0x%04x came from %s",
+			(unsigned)IB_GET(d, trap_256, attr_id),
+			name(sm, IB_GET(d, trap_256, lid)).text);
 	case IB_TRAP_BAD_P_KEY:
 	case IB_TRAP_BAD_Q_KEY:
 		return g_strdup_printf(
-			"a packet from LID %u to LID %u had a wrong %s",
-			(unsigned)IB_GET(d, trap_257, lid1),
-			(unsigned)IB_GET(d, trap_257, lid2),
+			"a packet from %s, to %s, had a wrong %s",
+			name(sm, IB_GET(d, trap_257, lid1)).text,
+			name(sm, IB_GET(d, trap_257, lid2)).text,
 			notice->trap_number == IB_TRAP_BAD_P_KEY ? "P_Key"
 								 : "Q_Key");
 	case IB_TRAP_SWITCH_BAD_P_KEY:
-		return g_strdup_printf("port %u stopped a packet from LID %u "
-				       "to LID %u in partition 0x%04x",
+		return g_strdup_printf("port %u stopped a packet from %s, to "
+				       "%s, in partition 0x%04x",
 				       (unsigned)IB_GET(d, trap_259, port),
-				       (unsigned)IB_GET(d, trap_259, lid1),
-				       (unsigned)IB_GET(d, trap_259, lid2),
+				       name(sm, IB_GET(d, trap_259, lid1)).text,
+				       name(sm, IB_GET(d, trap_259, lid2)).text,
 				       (unsigned)IB_GET(d, trap_259, pkey) &
 					       IB_PKEY_BASE);
 	default:
@@ -87,7 +98,6 @@ void osm_sm_end_trap_window(void *data)
 static void log_trap(struct osm_sm *sm, const struct ib_notice *notice,
 		     bool routine)
 {
-	const struct osm_port *issuer;
 	g_autofree char *meaning = NULL;
 
 	if (routine && !(sm->settings.config->log_flags & OSM_LOG_FLAG_VERBOSE))
@@ -97,37 +107,87 @@ static void log_trap(struct osm_sm *sm, const struct ib_notice *notice,
 				OSM_SECONDS(TRAP_WINDOW_SECONDS));
 	if (sm->traps_logged++ >= MOST_TRAPS_LOGGED)
 		return;
-	issuer = port_with_lid(sm, notice->issuer_lid);
-	meaning = notice->is_generic ? explain(notice)
+
+	meaning = notice->is_generic ? explain(sm, notice)
 				     : g_strdup("a vendor's own event");
 	osm_log_event(sm->log, routine ? OSM_LOG_VERBOSE : OSM_LOG_WARNING,
-		      "trap", "Trap %u from LID %u, %s: %s.",
-		      notice->trap_number, notice->issuer_lid,
-		      issuer ? issuer->node->label : "not known", meaning);
+		      "trap", "Trap %u from %s: %s.", notice->trap_number,
+		      name(sm, notice->issuer_lid).text, meaning);
 }
 
-/* Makes the trap its own TrapRepress. */
-static void take_trap(struct osm_sm *sm, uint8_t *smp)
+/* A switch's trap about errors counts against that port, any other against its
+ * sender. */
+static bool is_damped(struct osm_sm *sm, const struct osm_end *sender,
+		      const struct ib_notice *notice)
+{
+	const struct osm_node *node = sender->port->node;
+	unsigned port = IB_GET(notice->details, trap_129, port);
+	bool of_errors = notice->is_generic &&
+			 notice->trap_number >= IB_TRAP_LINK_INTEGRITY &&
+			 notice->trap_number <= IB_TRAP_FLOW_CONTROL;
+
+	/* A rack that boots makes its switch send many of these. */
+	if (osm_is_switch(node) && notice->trap_number == IB_TRAP_LINK_STATE)
+		return false;
+	return osm_damping_note(sm,
+				of_errors && osm_is_switch(node) &&
+						port <= node->info.num_ports
+					? &node->ports[port]
+					: sender->port,
+				false);
+}
+
+/* Makes the trap its own TrapRepress. Its sender is known by the LID that it
+ * came from. */
+static void take_trap(struct osm_sm *sm, const struct osm_mad_addr *from,
+		      uint8_t *smp)
 {
 	struct ib_notice notice;
-	bool link, change;
+	const struct osm_end *sender;
+	bool link, change, damped;
 
+	if (from->lid && from->lid <= IB_LID_MAX_UNICAST)
+		IB_SET(IB_AT(smp, smp, data), notice, issuer_lid, from->lid);
 	ib_notice_unpack(&notice, IB_AT(smp, smp, data));
+	sender = end_with_lid(sm, notice.issuer_lid);
+	damped = sender && is_damped(sm, sender, &notice);
 	link = notice.is_generic && notice.trap_number == IB_TRAP_LINK_STATE;
 	change = notice.is_generic &&
 		 (notice.trap_number == IB_TRAP_LOCAL_CHANGE ||
 		  notice.trap_number == IB_TRAP_SYSTEM_IMAGE_GUID);
 	log_trap(sm, &notice, link || change);
-	osm_sa_forward(sm->sa, IB_AT(smp, smp, data));
 	if (change)
 		g_hash_table_add(sm->changed_lids,
 				 GUINT_TO_POINTER(notice.issuer_lid));
-	if (link && sm->settings.config->sweep_on_trap)
+	if (!damped)
+		osm_sa_forward(sm->sa, IB_AT(smp, smp, data));
+	if (link && !damped && sm->settings.config->sweep_on_trap)
 		osm_sweep_for_links(sm, notice.issuer_lid, OSM_MS(FOLD_MS));
 	if (change && sm->settings.config->sweep_on_trap)
-		osm_sweep_request(sm, "trap 144", OSM_MS(FOLD_MS));
+		osm_sweep_request(sm, "trap 144",
+				  damped ? OSM_SECONDS(DAMPED_SECONDS)
+					 : OSM_MS(FOLD_MS));
 	IB_SET(smp, smp, method, IB_METHOD_TRAP_REPRESS);
-	IB_SET(smp, smp, m_key, sm->settings.config->m_key);
+	/* The key goes back only to a port that holds it anyway. */
+	IB_SET(smp, smp, m_key,
+	       sender && from->lid == notice.issuer_lid
+		       ? osm_ledger_m_key(&sm->state.ledger, sender->guid)
+		       : 0);
+}
+
+/* A TrapRepress with a wrong key draws the next trap, and so on for ever. */
+static bool would_echo(struct osm_sm *sm, const uint8_t *notice)
+{
+	osm_time now = osm_clock_now(sm->options.clock);
+
+	if (IB_GET(notice, notice, trap_number) != IB_TRAP_BAD_M_KEY ||
+	    IB_GET(IB_AT(notice, notice, details), trap_256, method) !=
+		    IB_METHOD_TRAP_REPRESS)
+		return false;
+	if (now < sm->next_echo)
+		return true;
+	sm->next_echo = now + OSM_MS(ECHO_MS);
+	return false;
 }
 
 void osm_sm_receive(void *data, const struct osm_mad_addr *from,
@@ -138,13 +198,18 @@ void osm_sm_receive(void *data, const struct osm_mad_addr *from,
 	struct osm_binding *binding = sm->routed;
 	uint8_t mad[IB_MAD_SIZE] = { 0 };
 
-	if (ib_is_response(request) || sm->stopping)
+	if (ib_is_response(request) ||
+	    (sm->stopping && (!sm->election.is_yielding ||
+			      IB_GET(request, mad, method) == IB_METHOD_TRAP)))
 		return;
 	memcpy(mad, request, MIN(size, sizeof(mad)));
+	if (IB_GET(mad, mad, method) == IB_METHOD_TRAP &&
+	    would_echo(sm, IB_AT(mad, smp, data)))
+		return;
 	if (IB_GET(mad, mad, method) == IB_METHOD_TRAP)
-		take_trap(sm, mad);
+		take_trap(sm, from, mad);
 	else
-		osm_election_answer(sm, mad);
+		osm_election_answer(&sm->election, mad);
 	/* The hop pointer and the paths go back just as they came. */
 	if (mgmt_class == IB_CLASS_DR_SMP) {
 		binding = osm_transport_binding(sm->transport);

@@ -3,7 +3,7 @@
 
 #include "opensm/manager/parts.h"
 
-enum { STOP_POLL_MS = 5, MOST_STOP_POLLS = 60 };
+enum { STOP_POLL_MS = 5, MOST_STOP_POLLS = 50, HANDOVER_MS = 700 };
 
 static void show_status(struct osm_sm *sm)
 {
@@ -53,9 +53,14 @@ static void note_error(struct osm_notes *notes, const char *event,
 
 static void save_policy(struct osm_sm *sm)
 {
+	const struct osm_config *config = sm->settings.config;
 	g_auto(osm_notes) notes = { 0 };
 
 	osm_state_set_policy(&sm->state, sm->settings.policy);
+	osm_ledger_add_secret(
+		&sm->state.ledger,
+		(struct osm_secret){ config->m_key, config->m_key_per_port });
+	osm_feed_update(&sm->election.feed);
 	osm_state_save(&sm->state, &notes);
 	osm_log_news(sm->log, &sm->said[OSM_TOPIC_FILES], &notes);
 }
@@ -100,6 +105,38 @@ static void poll_stop(void *data)
 		sm->options.ended(sm->options.data, sm->exit_status);
 }
 
+static void show_election(void *sm, const char *text)
+{
+	osm_sm_status(sm, "%s", text);
+}
+
+static void finish(struct osm_sm *sm)
+{
+	osm_election_clear(&sm->election);
+	osm_sa_halt(sm->sa);
+	osm_transport_halt(sm->transport);
+	osm_vendor_set_sm(sm->vendor, sm->port_guid, false, NULL);
+	osm_timer_init(&sm->stop_timer, sm->options.clock, poll_stop, sm);
+	osm_timer_start(&sm->stop_timer, OSM_MS(STOP_POLL_MS));
+}
+
+static void give_up_waiting(void *sm)
+{
+	finish(sm);
+}
+
+static void yielded(void *data)
+{
+	struct osm_sm *sm = data;
+
+	if (sm->stopping) {
+		osm_timer_stop(&sm->stop_timer);
+		finish(sm);
+	} else {
+		osm_sweep_let_go(sm);
+	}
+}
+
 struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 			    struct osm_config *config, struct osm_notes *notes)
 {
@@ -114,8 +151,9 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 	osm_timer_init(&sm->port_timer, options->clock, osm_sm_check_port, sm);
 	osm_timer_init(&sm->trap_timer, options->clock, osm_sm_end_trap_window,
 		       sm);
-	osm_timer_init(&sm->stop_timer, options->clock, poll_stop, sm);
+	osm_timer_init(&sm->stop_timer, options->clock, give_up_waiting, sm);
 	osm_sweep_init(sm);
+	osm_damping_init(sm);
 	opened = open_parts(sm, config, notes, &error);
 	if (error)
 		note_error(notes, "sm.failed", error);
@@ -127,8 +165,15 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 		osm_notes_clear(notes);
 	if (!opened)
 		return NULL;
+	osm_election_init(
+		&sm->election,
+		&(struct osm_mirror_parts){ options->clock, sm->vendor, sm->sa,
+					    &sm->state, &sm->settings,
+					    sm->port_guid },
+		&(struct osm_election_hooks){ osm_sweep_for_election, yielded,
+					      show_election, sm },
+		sm->log, sm->transport, sm->routed);
 	save_policy(sm);
-	osm_election_init(sm);
 	osm_sm_status(sm, config->sm_inactive ? "Inactive"
 					      : "Discovering the fabric");
 	osm_sweep_request(sm, "the start", 0);
@@ -176,6 +221,7 @@ bool osm_sm_reload(struct osm_sm *sm)
 	}
 	show_status(sm);
 	sm->wants_heavy = true;
+	g_hash_table_remove_all(sm->fabric->barred);
 	osm_sweep_request(sm, "a reload", 0);
 	return good;
 }
@@ -198,7 +244,7 @@ static void halt(struct osm_sm *sm)
 	osm_timer_stop(&sm->sweep_timer);
 	osm_timer_stop(&sm->port_timer);
 	osm_timer_stop(&sm->trap_timer);
-	osm_timer_stop(&sm->election.timer);
+	osm_timer_stop(&sm->unrest_timer);
 }
 
 void osm_sm_end(struct osm_sm *sm, int exit_status)
@@ -207,10 +253,12 @@ void osm_sm_end(struct osm_sm *sm, int exit_status)
 		return;
 	halt(sm);
 	sm->exit_status = exit_status;
-	osm_sa_halt(sm->sa);
-	osm_transport_halt(sm->transport);
-	osm_vendor_set_sm(sm->vendor, sm->port_guid, false, NULL);
-	osm_timer_start(&sm->stop_timer, OSM_MS(STOP_POLL_MS));
+	osm_transport_abandon(sm->transport);
+	if (!sm->settings.config->once &&
+	    osm_election_hand_over(&sm->election, true))
+		osm_timer_start(&sm->stop_timer, OSM_MS(HANDOVER_MS));
+	else
+		finish(sm);
 }
 
 void osm_sm_stop(struct osm_sm *sm)
@@ -228,6 +276,7 @@ void osm_sm_free(struct osm_sm *sm)
 		return;
 	halt(sm);
 	osm_timer_stop(&sm->stop_timer);
+	osm_election_clear(&sm->election);
 	osm_transport_free(sm->transport);
 	osm_sa_free(sm->sa);
 	osm_capture_close(sm->capture);
@@ -238,6 +287,7 @@ void osm_sm_free(struct osm_sm *sm)
 		osm_notes_clear(&sm->said[i]);
 	g_hash_table_unref(sm->changed_lids);
 	g_hash_table_unref(sm->stirred_lids);
+	g_hash_table_unref(sm->unrest);
 	osm_proof_unref(sm->proof);
 	osm_state_close(&sm->state);
 	osm_settings_clear(&sm->settings);

@@ -3,7 +3,7 @@
 #define OPENSM_MANAGER_SM_H
 
 #include "opensm/config/config.h"
-#include "vendor/vendor.h"
+#include "opensm/fabric/local.h"
 
 typedef struct osm_sm osm_sm;
 
@@ -41,7 +41,5 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_sm, osm_sm_free)
 struct osm_vendor *osm_sm_vendor(const struct osm_config *config,
 				 struct osm_clock *clock, struct osm_sim *sim,
 				 GError **error);
-/* Its ports, as ib_port_attr_t records that the array releases. */
-GArray *osm_sm_ports(struct osm_vendor *vendor, GError **error);
 
 #endif

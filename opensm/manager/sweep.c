@@ -27,10 +27,17 @@ static bool routing_has_changed(const struct osm_sm *sm)
 	return sm->state.routing && !g_str_equal(sm->state.routing, options);
 }
 
+static bool reassigns(const struct osm_sm *sm)
+{
+	return !sm->has_programmed && !sm->election.has_stood_by &&
+	       sm->sweep.settings.config->reassign_lids;
+}
+
 static void clear_round(struct osm_sweep *sweep)
 {
 	osm_discovery_clear(&sweep->discovery);
 	osm_plan_clear(&sweep->plan);
+	g_clear_pointer(&sweep->avoided, g_array_unref);
 	osm_notes_clear(&sweep->plan_notes);
 	osm_notes_clear(&sweep->program.faults);
 	sweep->program = (struct osm_program){ 0 };
@@ -39,13 +46,19 @@ static void clear_round(struct osm_sweep *sweep)
 static void end_sweep(struct osm_sm *sm, unsigned retry_seconds)
 {
 	unsigned seconds = sm->settings.config->sweep_interval;
+	unsigned again = osm_election_review(&sm->election);
 
 	clear_round(&sm->sweep);
 	sm->sweep.running = false;
+	if (again)
+		retry_seconds = again;
 	if (retry_seconds && (!seconds || retry_seconds < seconds))
 		seconds = retry_seconds;
 	if (sm->wanted)
-		osm_timer_start(&sm->sweep_timer, 0);
+		osm_timer_start(
+			&sm->sweep_timer,
+			MAX(sm->wanted_at - osm_clock_now(sm->options.clock),
+			    0));
 	else if (seconds)
 		osm_timer_start(&sm->sweep_timer, OSM_SECONDS(seconds));
 	osm_sm_watch_port(sm);
@@ -65,8 +78,7 @@ static void end_round(struct osm_sm *sm)
 
 	sweep->fewest_left = MIN(left, sweep->fewest_left);
 	sweep->idle_rounds = gained ? 0 : sweep->idle_rounds + 1;
-	if ((((left || program->stirred) && !known) ||
-	     sweep->plan.has_idle_cables) &&
+	if ((((left || program->stirred) && !known) || sm->wants_balance) &&
 	    !sweep->failed && sweep->idle_rounds < MOST_IDLE_ROUNDS &&
 	    sweep->rounds < MOST_ROUNDS) {
 		osm_timer_start(&sweep->pause,
@@ -100,9 +112,14 @@ static void programmed(void *data)
 	sm->has_programmed = true;
 	sm->settled = !sweep->program.unfinished && !sweep->program.stirred;
 	osm_ledger_update(&sm->state.ledger, sm->fabric);
+	if (sm->settled && !sweep->discovery.unanswered &&
+	    sweep->settings.config == sm->settings.config)
+		osm_ledger_retire_secrets(&sm->state.ledger);
+	osm_feed_update(&sm->election.feed);
 	osm_state_set_routing(&sm->state, options);
 	/* A new cable gets its share only once it is Active. */
-	sm->wants_balance = sweep->plan.has_idle_cables;
+	sm->wants_balance |= sweep->plan.has_idle_cables || sweep->owes_balance;
+	sweep->owes_balance = false;
 	sm->must_plan |= sm->wants_balance;
 	end_round(sm);
 }
@@ -169,6 +186,8 @@ static void start_plan(void *data)
 	}
 	sm->settled = sm->must_plan = false;
 	osm_sa_inspect(sm->sa, &sweep->discovery);
+	sweep->avoided = g_array_new(FALSE, FALSE, sizeof(struct osm_place));
+	osm_damping_list(sm, sweep->avoided);
 	sweep->request = (struct osm_plan_request){
 		sm->fabric,
 		&sm->state.ledger,
@@ -177,11 +196,13 @@ static void start_plan(void *data)
 		sweep->settings.hints,
 		sm->proof,
 		.first = !sm->has_programmed,
+		.reassign = reassigns(sm),
+		.avoided = sweep->avoided,
 		.balance = sm->wants_balance,
 		.reroute = sm->wants_reroute || routing_has_changed(sm) ||
-			   (!sm->has_programmed && config->reassign_lids),
+			   reassigns(sm),
 	};
-	sm->wants_reroute = false;
+	sm->wants_reroute = sm->wants_balance = false;
 	sweep->job = osm_job_start(sm->options.clock, make_plan, planned, sm);
 }
 
@@ -206,21 +227,15 @@ static bool has_link(struct osm_sm *sm)
 }
 
 /* Whatever happens while the subnet is not ours, we do not see. */
-static void let_go(struct osm_sm *sm)
+void osm_sweep_let_go(struct osm_sm *sm)
 {
 	sm->up = sm->faulty = sm->settled = false;
 	osm_sa_withdraw(sm->sa);
 	if (sm->election.state == IB_SM_STANDBY) {
 		sm->has_programmed = false;
-		osm_fabric_free(sm->fabric);
-		sm->fabric = osm_fabric_new();
-	} else {
-		sm->election.state = IB_SM_DISCOVERING;
+		sm->wants_fresh = true;
 	}
-	if (sm->sweep.settings.config->once)
-		osm_sm_end(sm, EXIT_FAILURE);
-	else
-		end_sweep(sm, 1);
+	osm_election_suspend(&sm->election);
 }
 
 static void discovered(void *data)
@@ -234,14 +249,30 @@ static void discovered(void *data)
 	sweep->changes.links_came += changes->links_came;
 	sweep->changes.links_went += changes->links_went;
 	sweep->changes.links_bounced += changes->links_bounced;
-	if (!has_link(sm) ||
-	    !osm_election_decide(sm, sweep->discovery.rivals)) {
-		let_go(sm);
+	if (sweep->discovery.overran && sweep->rounds < MOST_ROUNDS) {
+		sm->settled = false;
+		osm_timer_start(&sweep->pause, 0);
+		return;
+	}
+	if (sweep->discovery.overran || !has_link(sm) ||
+	    !osm_election_decide(&sm->election, &sweep->discovery)) {
+		osm_sweep_let_go(sm);
+		if (sweep->settings.config->once)
+			osm_sm_end(sm, EXIT_FAILURE);
+		else
+			end_sweep(sm, 1);
 		return;
 	}
 	osm_log_notes(sm->log, &sweep->discovery.events);
-	osm_transport_run(sm->transport, sm->election.handed_over_by != 0,
-			  osm_election_acknowledge, start_plan, sm);
+	for (unsigned i = 0; i < sweep->discovery.lost_links->len; i++)
+		osm_damping_note(
+			sm,
+			osm_fabric_port(
+				sm->fabric,
+				&g_array_index(sweep->discovery.lost_links,
+					       struct osm_place, i)),
+			true);
+	start_plan(sm);
 }
 
 static void doubt_changed_ports(struct osm_sm *sm)
@@ -272,23 +303,40 @@ static void start_round(void *data)
 		&sm->state.ledger,
 		sweep->settings.names,
 		sm->port_guid,
-		config->m_key,
-		config->sm_key,
+		config,
 		.stirred_lids = !sweep->rounds && sweep->focused
 					? sm->stirred_lids
 					: NULL,
 		.heavy = !sweep->rounds && sweep->heavy,
 		.in_charge = sm->election.state == IB_SM_MASTER &&
-			     sm->has_programmed,
-		.adopt = !routing_has_changed(sm) &&
-			 (sm->has_programmed || !config->reassign_lids),
-		.inherits = !sm->state.routing || sm->election.master_guid,
+			     sm->has_programmed && !sweep->afresh,
+		.adopt = !routing_has_changed(sm) && !reassigns(sm),
+		.inherits = !sm->state.routing || sm->election.has_stood_by,
 		.done = discovered,
 		.data = sm,
 	};
 	sweep->rounds++;
+	sweep->afresh = false;
 	osm_discover(&sweep->discovery);
 	g_hash_table_remove_all(sm->stirred_lids);
+}
+
+static unsigned other_keys(void *data, const struct osm_smp *smp,
+			   uint64_t *keys)
+{
+	const struct osm_ledger *ledger = data;
+	unsigned count = 0;
+
+	for (unsigned i = 0; i <= ledger->n_secrets; i++) {
+		keys[count] =
+			i < ledger->n_secrets
+				? osm_secret_key(&ledger->secrets[i],
+						 smp->port_guid)
+				: osm_ledger_m_key(ledger, smp->port_guid);
+		count += keys[count] && keys[count] != smp->m_key &&
+			 (!count || keys[count] != keys[0]);
+	}
+	return count;
 }
 
 static void start_sweep(void *data)
@@ -300,15 +348,22 @@ static void start_sweep(void *data)
 	sweep->cause = sm->wanted ? sm->wanted : "the timer";
 	sm->wanted = NULL;
 	if (sm->election.state == IB_SM_STANDBY ||
-	    sm->election.state == IB_SM_NOT_ACTIVE)
+	    sm->election.state == IB_SM_NOT_ACTIVE || sm->election.is_yielding)
 		return;
+	sweep->afresh = sm->wants_fresh;
+	if (sweep->afresh) {
+		osm_fabric_free(sm->fabric);
+		sm->fabric = osm_fabric_new();
+		sm->settled = sm->wants_fresh = false;
+	}
 	sm->settled &= sweep->settings.config == config;
 	osm_settings_copy(&sweep->settings, &sm->settings);
-	osm_transport_configure(
-		sm->transport,
-		&(struct osm_transport_options){
-			config->max_wire_smps, config->transaction_timeout,
-			config->transaction_retries, config->m_key });
+	osm_transport_configure(sm->transport,
+				&(struct osm_transport_options){
+					config->max_wire_smps,
+					config->transaction_timeout,
+					config->transaction_retries, other_keys,
+					&sm->state.ledger });
 	sweep->running = true;
 	sweep->heavy = sm->wants_heavy || config->force_heavy_sweep;
 	sweep->focused =
@@ -327,10 +382,13 @@ static void start_sweep(void *data)
 
 void osm_sweep_request(struct osm_sm *sm, const char *cause, osm_time delay)
 {
+	osm_time due = osm_clock_now(sm->options.clock) + delay;
+
 	sm->only_links = false;
-	if (sm->wanted || sm->stopping)
+	if (sm->stopping || (sm->wanted && due >= sm->wanted_at))
 		return;
 	sm->wanted = cause;
+	sm->wanted_at = due;
 	if (!sm->sweep.running)
 		osm_timer_start(&sm->sweep_timer, delay);
 }
@@ -340,6 +398,13 @@ void osm_sweep_for_links(struct osm_sm *sm, uint16_t switch_lid, osm_time delay)
 	bool only_links = sm->only_links || !sm->wanted;
 	osm_time since_survey = osm_clock_now(sm->options.clock) - sm->surveyed;
 
+	/* Balancing can take long, and a repair must not wait for it. */
+	if (sm->sweep.job && sm->sweep.request.balance &&
+	    !sm->sweep.request.reroute) {
+		g_clear_pointer(&sm->sweep.job, osm_job_cancel);
+		sm->sweep.owes_balance = true;
+		osm_timer_start(&sm->sweep.pause, delay);
+	}
 	g_hash_table_add(sm->stirred_lids, GUINT_TO_POINTER(switch_lid));
 	osm_sweep_request(sm, "trap 128", delay);
 	/* Traps must not put the timed sweep off for ever. */
@@ -348,6 +413,14 @@ void osm_sweep_for_links(struct osm_sm *sm, uint16_t switch_lid, osm_time delay)
 		(!sm->settings.config->sweep_interval ||
 		 since_survey <
 			 OSM_SECONDS(sm->settings.config->sweep_interval));
+}
+
+void osm_sweep_for_election(void *data, const char *cause, bool afresh)
+{
+	struct osm_sm *sm = data;
+
+	sm->wants_fresh |= afresh;
+	osm_sweep_request(sm, cause, 0);
 }
 
 void osm_sm_rebalance(struct osm_sm *sm)

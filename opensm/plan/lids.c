@@ -151,8 +151,7 @@ static bool review(const struct space *space, GPtrArray *ports,
 			example = example ? example : port;
 			fatal |= !port->num || !i || osm_port_is_live(port);
 		} else if (lid != held && held && held <= IB_LID_MAX_UNICAST &&
-			   !(request->first &&
-			     request->config->reassign_lids)) {
+			   !request->reassign) {
 			osm_note(
 				notes,
 				osm_port_is_live(port) ? OSM_LOG_WARNING
@@ -176,7 +175,7 @@ bool osm_plan_lids(struct osm_plan *plan,
 	const struct osm_config *config = request->config;
 	g_autoptr(GPtrArray) ports = list_ports(request);
 	struct space space = { request, plan, IB_LID_MIN_MULTICAST };
-	bool anew = request->first && config->reassign_lids;
+	bool anew = request->reassign;
 
 	for (unsigned i = 0; i < ports->len; i++) {
 		const struct osm_port *port = ports->pdata[i];

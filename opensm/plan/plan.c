@@ -113,6 +113,14 @@ static struct osm_graph *graph_of(struct osm_plan *plan,
 		fabric->local->num ? OSM_NO_SWITCH : ids[fabric->local->id];
 	for (osm_switch_id sw = 0; sw < switches->len; sw++)
 		add_switch(graph, request, plan, switches->pdata[sw], ids);
+	for (unsigned i = 0; i < request->avoided->len; i++) {
+		const struct osm_place *place =
+			&g_array_index(request->avoided, struct osm_place, i);
+
+		osm_graph_spare_cable(graph,
+				      osm_graph_find(graph, place->node_guid),
+				      place->port);
+	}
 	return graph;
 }
 
@@ -132,6 +140,8 @@ bool osm_plan_make(struct osm_plan *plan,
 		   struct osm_notes *notes)
 {
 	const struct osm_fabric *fabric = request->fabric;
+	const struct osm_secret secret = { request->config->m_key,
+					   request->config->m_key_per_port };
 	g_autoptr(osm_graph) graph = NULL;
 	struct osm_routing_request routing = {
 		.engines = request->config->routing_engine,
@@ -147,6 +157,10 @@ bool osm_plan_make(struct osm_plan *plan,
 	     !guard_tenants(plan, request, notes)))
 		return false;
 	osm_plan_pkeys(plan, request, notes);
+	osm_each_port(fabric, port)
+		if (osm_is_end_port(port))
+			plan->ports[port->id].m_key =
+				osm_secret_key(&secret, port->guid);
 	routing.graph = graph = graph_of(plan, request);
 	if (!graph->n_switches)
 		return true;

@@ -17,13 +17,17 @@ struct osm_plan_request {
 	const struct osm_policy *policy;
 	const struct osm_hints *hints;
 	const struct osm_proof *earlier; /* That of the last plan, or NULL. */
-	bool first;   /* This manager has not programmed the fabric yet. */
-	bool reroute; /* Keep nothing of the fabric's routes. */
-	bool balance; /* Also move the routes that gain by it. */
+	bool first;    /* This manager has not programmed the fabric yet. */
+	bool reassign; /* Give out all LIDs anew. */
+	const GArray
+		*avoided; /* The osm_places of cables to use only if need be. */
+	bool reroute;	  /* Keep nothing of the fabric's routes. */
+	bool balance;	  /* Also move the routes that gain by it. */
 	const atomic_bool *cancelled;
 };
 
 struct osm_port_plan {
+	uint64_t m_key;	     /* Of an end port. */
 	uint32_t first_pkey; /* In the plan's `pkeys`. */
 	uint16_t n_pkeys;    /* The entries past these are 0. */
 	uint16_t lid;	     /* Of an end port; with 0 it stays down. */

@@ -26,7 +26,7 @@ static void want_address(const struct osm_program *p,
 {
 	const struct osm_config *config = p->config;
 
-	WANT(m_key, config->m_key);
+	WANT(m_key, p->plan->ports[port->id].m_key);
 	WANT(m_key_lease_period, config->m_key_lease_period);
 	WANT(m_key_protect, config->m_key_protection_level);
 	WANT(gid_prefix, config->subnet_prefix);
@@ -143,7 +143,7 @@ static void port_was_set(void *data, const struct osm_smp *smp)
 
 	if (!smp->status) {
 		osm_port_take_info(port, smp->data);
-		port->m_key = p->config->m_key;
+		port->m_key = p->plan->ports[port->id].m_key;
 		port->must_reregister = false;
 		IB_SET(port->info, port_info, client_reregister, 0);
 		port->echo = port_difference(p, port);

@@ -11,12 +11,13 @@
 /* Budgets count LIDs times channels, not time, so that results repeat. */
 #define SEARCH_BUDGET 1.5e8
 #define ANNEAL_BUDGET 1e9
-#define BALANCE_BUDGET 2e9
+#define BALANCE_BUDGET 2.9e8
 /* Live routes move only where that saves this many flows. */
 #define LIVE_MARGIN 0.05F
 
 enum {
 	MOST_TRIES = 8,
+	LEAST_PASSES = 3,
 	MOST_PASSES = 8,
 	JUDGED_FLOWS = 200000,
 	MOST_PATTERNS = 300
@@ -42,7 +43,9 @@ static unsigned affordable(const struct osm_graph *graph, double budget,
 static void balance(struct osm_router *router, const struct osm_graph *graph,
 		    float margin)
 {
-	for (unsigned passes = affordable(graph, BALANCE_BUDGET, MOST_PASSES);
+	for (unsigned passes =
+		     MAX(affordable(graph, BALANCE_BUDGET, MOST_PASSES),
+			 margin > 0 ? 1 : LEAST_PASSES);
 	     passes-- && osm_router_balance(router, margin);)
 		;
 }

@@ -89,3 +89,28 @@ void osm_graph_search(const struct osm_graph *graph,
 			hops[queue[count++] = cable->to] = hops[sw] + 1;
 	}
 }
+
+bool osm_graph_spare_cable(struct osm_graph *graph, osm_switch_id sw,
+			   unsigned port)
+{
+	struct osm_channel *near = sw != OSM_NO_SWITCH &&
+						   port <= graph->switches[sw]
+								   .n_ports
+					   ? osm_graph_channel(graph, sw, port)
+					   : NULL,
+			   *back;
+	g_autofree uint32_t *hops =
+		g_new(uint32_t, 2 * (size_t)graph->n_switches);
+	osm_switch_id far = near ? near->to : OSM_NO_SWITCH;
+
+	if (far == OSM_NO_SWITCH)
+		return false;
+	back = osm_graph_channel(graph, far, near->to_port);
+	near->to = back->to = OSM_NO_SWITCH;
+	osm_graph_search(graph, &sw, 1, hops, hops + graph->n_switches);
+	if (hops[far] != OSM_NO_WAY)
+		return true;
+	near->to = far;
+	back->to = sw;
+	return false;
+}

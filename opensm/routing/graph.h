@@ -87,6 +87,9 @@ struct osm_graph *osm_graph_ref(struct osm_graph *graph);
 void osm_graph_unref(struct osm_graph *graph);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_graph, osm_graph_unref)
 
+/* Takes a cable between switches out, unless the graph would fall apart. */
+bool osm_graph_spare_cable(struct osm_graph *graph, osm_switch_id sw,
+			   unsigned port);
 osm_switch_id osm_graph_find(const struct osm_graph *graph, uint64_t guid);
 /* Each switch's hops from the nearest start, and the switches in that order. */
 void osm_graph_search(const struct osm_graph *graph,

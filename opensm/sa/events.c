@@ -293,6 +293,10 @@ static void subscribe(struct osm_query *q)
 		q->status = IB_SA_INVALID;
 		return;
 	}
+	if (wish &&
+	    !osm_registry_find(&q->sa->registry, OSM_SUBSCRIPTIONS, record) &&
+	    !osm_sa_has_room(q, OSM_SUBSCRIPTIONS, q->asker))
+		return;
 	if (wish)
 		osm_registry_put(&q->sa->registry, OSM_SUBSCRIPTIONS, record,
 				 q->asker->guid,

@@ -214,6 +214,10 @@ static bool create(struct osm_query *q, const struct osm_end *port,
 		q->status = IB_SA_INVALID;
 		return false;
 	}
+	if (port != q->asker && !q->trusted)
+		return refuse(
+			q, IB_SA_DENIED,
+			"there is no such group, and a proxy may not make one");
 	if ((q->mask & TO_CREATE) != TO_CREATE)
 		return refuse(q, IB_SA_TOO_FEW_COMPONENTS,
 			      "there is no such group%s",
@@ -298,8 +302,17 @@ static void join(struct osm_query *q)
 			       "that it may see");
 		return;
 	}
+	if (port != q->asker && !q->trusted &&
+	    !q->view->settings.config->sa_proxy_joins) {
+		refuse(q, IB_SA_DENIED,
+		       "it is for another port, and sa_proxy_joins is off");
+		return;
+	}
 	if (old)
 		memcpy(group, old->record, sizeof(group));
+	if (!find_member(q, group, member) &&
+	    !osm_sa_has_room(q, OSM_MEMBERS, port))
+		return;
 	if (old ? !can_serve(q, port, group) ||
 			    !agrees(q, group, strict ? SIMPLE : 0, "the group")
 		: !create(q, port, group))

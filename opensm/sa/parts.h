@@ -66,14 +66,15 @@ struct osm_sa {
 	struct osm_multicast *multicast;
 	GArray *rivals;	  /* The other managers' ib_sm_infos. */
 	unsigned debtors; /* Ports that this sweep asks to register again. */
-	bool halted;
+	uint16_t inherited_lid;
+	bool halted, frozen;
 
 	/* sa.c */
 	GByteArray *reply;
 	GQueue held;
 	struct osm_timer log_window;
 	unsigned logged;
-	/* backlog.c */
+	struct osm_inbox *inbox;
 	struct osm_backlog *backlog;
 	/* groups.c */
 	GArray *mlids;
@@ -161,6 +162,12 @@ struct osm_label osm_quality_label(enum osm_quality quality, uint8_t byte);
 
 /* sa.c */
 
+/* `mad` has at least IB_MAD_SIZE bytes. */
+void osm_sa_serve(struct osm_sa *sa, const struct osm_mad_addr *from,
+		  const uint8_t *mad, size_t size);
+/* Refuses the query unless that port has fewer of the kind. */
+bool osm_sa_has_room(struct osm_query *q, enum osm_kind kind,
+		     const struct osm_end *owner);
 void osm_sa_reply(struct osm_sa *sa, struct osm_query *q);
 /* Whether a warning may be logged now. */
 bool osm_sa_may_warn(struct osm_sa *sa);
@@ -168,6 +175,14 @@ bool osm_sa_may_warn(struct osm_sa *sa);
 G_GNUC_PRINTF(3, 4)
 bool osm_sa_refuse(struct osm_query *q, uint16_t status, const char *format,
 		   ...);
+
+/* inbox.c */
+
+struct osm_inbox *osm_inbox_new(struct osm_sa *sa);
+void osm_inbox_free(struct osm_inbox *t);
+void osm_inbox_add(struct osm_inbox *t, const struct osm_end *end,
+		   const struct osm_mad_addr *from, const uint8_t *mad,
+		   size_t size);
 
 /* backlog.c */
 

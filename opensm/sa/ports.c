@@ -43,6 +43,7 @@ void osm_sa_inspect(struct osm_sa *sa, const struct osm_discovery *discovery)
 
 		if (osm_is_end_port(port) && sm_lid &&
 		    sm_lid != OSM_PORT(local, lid) &&
+		    sm_lid != sa->inherited_lid &&
 		    (!own || sm_lid != own->lid) && osm_port_is_live(port))
 			g_hash_table_add(strays, port);
 	}
@@ -64,6 +65,8 @@ static void set_view(struct osm_sa *sa, struct osm_view *view)
 void osm_sa_withdraw(struct osm_sa *sa)
 {
 	set_view(sa, NULL);
+	sa->frozen = false;
+	sa->inherited_lid = 0;
 }
 
 static bool is_present(void *data, const struct osm_entry *entry)
@@ -175,5 +178,34 @@ void osm_sa_settle(struct osm_sa *sa, const struct osm_program *program)
 	for (uint32_t i = 0; sa->debtors && i < sa->view->n_ends; i++)
 		if (!sa->view->ends[i].port->must_reregister)
 			osm_ports_note(sa, sa->view->ends[i].guid, false);
+	if (!program->unfinished)
+		sa->inherited_lid = 0;
 	osm_sa_dump(sa);
+}
+
+void osm_sa_feed(struct osm_sa *sa, GString *stream)
+{
+	osm_registry_feed(&sa->registry, stream);
+}
+
+void osm_sa_freeze(struct osm_sa *sa, bool frozen)
+{
+	sa->frozen = frozen;
+}
+
+void osm_sa_forget(struct osm_sa *sa)
+{
+	for (enum osm_kind kind = OSM_N_KINDS; kind--;)
+		osm_registry_filter(&sa->registry, kind, NULL, NULL);
+}
+
+void osm_sa_replay(struct osm_sa *sa, const char *line)
+{
+	osm_registry_replay(&sa->registry, line);
+}
+
+void osm_sa_inherit(struct osm_sa *sa, uint16_t lid, bool lacks_nothing)
+{
+	sa->inherited_lid = lid;
+	sa->journal = lacks_nothing ? OSM_JOURNAL_WHOLE : OSM_JOURNAL_DOUBTFUL;
 }

@@ -30,6 +30,11 @@ static const struct kind {
 	{ "subscription", IB_SIZE(inform_record), IB_SIZE(inform_record) },
 };
 
+struct counts {
+	uint64_t owner; /* First, as a key. */
+	unsigned of[OSM_N_KINDS], all;
+};
+
 static int compare_keys(const void *a, const void *b, void *kind)
 {
 	return memcmp(a, b, ((const struct kind *)kind)->key_size);
@@ -90,6 +95,44 @@ static void write_line(GString *text, char sign, enum osm_kind kind,
 	g_string_append_printf(
 		text, "%c %s 0x%016" PRIx64 " 0x%" PRIx64 " %s\n", sign,
 		kinds[kind].name, entry->owner, entry->extra, record);
+}
+
+static void write_all(const struct osm_registry *r, GString *text)
+{
+	for (enum osm_kind kind = 0; kind < OSM_N_KINDS; kind++)
+		osm_each_entry(r->tables[kind], entry)
+			write_line(text, '+', kind, entry);
+}
+
+void osm_registry_feed(struct osm_registry *r, GString *feed)
+{
+	r->feed = feed;
+	if (feed)
+		write_all(r, feed);
+}
+
+unsigned osm_registry_count(const struct osm_registry *r, enum osm_kind kind,
+			    uint64_t owner)
+{
+	const struct counts *counts = g_hash_table_lookup(r->counts, &owner);
+
+	return counts ? counts->of[kind] : 0;
+}
+
+static void count(struct osm_registry *r, enum osm_kind kind,
+		  const struct osm_entry *entry, int by)
+{
+	struct counts *counts = g_hash_table_lookup(r->counts, &entry->owner);
+
+	if (!counts)
+		g_hash_table_add(
+			r->counts,
+			counts = g_memdup2(&(struct counts){ entry->owner },
+					   sizeof(*counts)));
+	counts->of[kind] += by;
+	counts->all += by;
+	if (!counts->all)
+		g_hash_table_remove(r->counts, counts);
 }
 
 static void store(void *data, const atomic_bool *cancelled)
@@ -161,9 +204,7 @@ static void flush(void *data)
 	r->complained &= r->anew;
 	if (r->writing_anew) {
 		g_string_printf(r->writing, HEADER "%d\n", VERSION_OF_FORMAT);
-		for (enum osm_kind kind = 0; kind < OSM_N_KINDS; kind++)
-			osm_each_entry(r->tables[kind], entry)
-				write_line(r->writing, '+', kind, entry);
+		write_all(r, r->writing);
 		r->lines = entries;
 	}
 	r->job = osm_job_start(r->clock, store, stored, r);
@@ -173,6 +214,13 @@ static void flush(void *data)
 static void announce(struct osm_registry *r, enum osm_kind kind,
 		     struct osm_entry *old, const struct osm_entry *entry)
 {
+	if (entry)
+		count(r, kind, entry, 1);
+	if (old)
+		count(r, kind, old, -1);
+	if (r->feed)
+		write_line(r->feed, entry ? '+' : '-', kind,
+			   entry ? entry : old);
 	if (r->path && !r->loading) {
 		write_line(r->unwritten, entry ? '+' : '-', kind,
 			   entry ? entry : old);
@@ -231,7 +279,7 @@ void osm_registry_filter(struct osm_registry *r, enum osm_kind kind,
 		osm_registry_drop(r, kind, keys->data + at);
 }
 
-static bool replay(struct osm_registry *r, const char *line)
+bool osm_registry_replay(struct osm_registry *r, const char *line)
 {
 	g_auto(GStrv) words = g_strsplit(line, " ", 6);
 	enum osm_kind kind = 0;
@@ -300,7 +348,7 @@ static enum osm_journal load(struct osm_registry *r, const char *folder,
 	for (char *line = whole ? strchr(text, '\n') : NULL, *end;
 	     line && (end = strchr(line + 1, '\n')); line = end) {
 		*end = '\0';
-		whole &= replay(r, line + 1);
+		whole &= osm_registry_replay(r, line + 1);
 	}
 	if (whole)
 		return another_has_run(folder, r->path) ? OSM_JOURNAL_DOUBTFUL
@@ -319,6 +367,8 @@ enum osm_journal osm_registry_open(struct osm_registry *r, const char *folder,
 
 	for (enum osm_kind kind = 0; kind < OSM_N_KINDS; kind++)
 		r->tables[kind] = new_table(kind);
+	r->counts = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
+					  NULL);
 	r->unwritten = g_string_new(NULL);
 	r->writing = g_string_new(NULL);
 	osm_timer_init(&r->timer, r->clock, flush, r);
@@ -338,5 +388,6 @@ void osm_registry_close(struct osm_registry *r)
 		g_tree_unref(r->tables[kind]);
 	g_string_free(r->unwritten, TRUE);
 	g_string_free(r->writing, TRUE);
+	g_hash_table_unref(r->counts);
 	g_free(r->path);
 }

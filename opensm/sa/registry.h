@@ -54,7 +54,8 @@ struct osm_registry {
 
 	/* Private. */
 	char *path;
-	GString *unwritten, *writing;
+	GString *unwritten, *writing, *feed;
+	GHashTable *counts; /* By owner. */
 	uint64_t writing_up_to;
 	unsigned lines;
 	bool anew, writing_anew, loading, complained;
@@ -91,6 +92,13 @@ void osm_registry_filter(struct osm_registry *r, enum osm_kind kind,
 			 bool (*keep)(void *data,
 				      const struct osm_entry *entry),
 			 void *data);
+unsigned osm_registry_count(const struct osm_registry *r, enum osm_kind kind,
+			    uint64_t owner);
+/* Appends all entries as lines of the journal, then each change. NULL ends
+ * that. */
+void osm_registry_feed(struct osm_registry *r, GString *feed);
+/* False if the line makes no sense. */
+bool osm_registry_replay(struct osm_registry *r, const char *line);
 /* A copy of a table, for another thread. The caller frees it. */
 GTree *osm_registry_copy(const struct osm_registry *r, enum osm_kind kind);
 

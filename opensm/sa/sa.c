@@ -171,29 +171,28 @@ static bool admit(struct osm_query *q)
 	uint64_t key = IB_GET(q->mad, sa_header, sm_key);
 
 	q->trusted = key && key == q->view->settings.config->sa_key;
-	if (q->asker && key && !q->trusted)
+	if (!q->asker || (q->sa->frozen && (q->method == IB_METHOD_SET ||
+					    q->method == IB_METHOD_DELETE)))
+		return false;
+	if (key && !q->trusted)
 		return osm_sa_refuse(q, 0,
 				     "an answer: its request has a wrong "
 				     "SM_Key; see sa_key");
-	return q->asker;
+	if (q->from.has_grh &&
+	    osm_sa_port(q->sa, osm_gid_guid(q->from.grh.gid.raw)) != q->asker)
+		return osm_sa_refuse(q, 0,
+				     "an answer: its request comes from a GID "
+				     "that is not its own");
+	return true;
 }
 
-static void receive(void *data, const struct osm_mad_addr *from,
-		    const uint8_t *mad, size_t size)
+void osm_sa_serve(struct osm_sa *sa, const struct osm_mad_addr *from,
+		  const uint8_t *mad, size_t size)
 {
-	struct osm_sa *sa = data;
-	uint8_t padded[IB_MAD_SIZE];
 	struct osm_query q;
 
-	if (ib_is_response(mad)) {
-		osm_reports_answered(sa->reports, IB_GET(mad, mad, tid));
+	if (!sa->view || sa->held.length > MOST_HELD)
 		return;
-	}
-	if (!sa->view || sa->halted || size < IB_SA_HEADER_SIZE ||
-	    sa->held.length > MOST_HELD)
-		return;
-	if (size < IB_MAD_SIZE)
-		mad = memcpy(memset(padded, 0, sizeof(padded)), mad, size);
 	q = (struct osm_query){ sa,
 				sa->view,
 				handler_of(IB_GET(mad, mad, attr_id)),
@@ -202,7 +201,7 @@ static void receive(void *data, const struct osm_mad_addr *from,
 				osm_view_lid(sa->view, from->lid),
 				mad,
 				mad + IB_SA_HEADER_SIZE,
-				MAX(size, IB_MAD_SIZE),
+				size,
 				IB_GET(mad, sa_header, component_mask),
 				IB_GET(mad, mad, method),
 				.aliases = sa->registry.tables[OSM_ALIASES],
@@ -210,6 +209,45 @@ static void receive(void *data, const struct osm_mad_addr *from,
 					sa->reply, IB_SA_HEADER_SIZE) };
 	if (admit(&q) && serve(&q))
 		osm_sa_reply(sa, &q);
+}
+
+static void receive(void *data, const struct osm_mad_addr *from,
+		    const uint8_t *mad, size_t size)
+{
+	struct osm_sa *sa = data;
+	const struct osm_end *asker =
+		sa->view ? osm_view_lid(sa->view, from->lid) : NULL;
+
+	if (sa->halted || size < IB_SA_HEADER_SIZE)
+		return;
+	if (IB_GET(mad, mad, attr_id) == IB_SA_CLASS_PORT_INFO &&
+	    IB_GET(mad, mad, attr_mod) && size == IB_MAD_SIZE)
+		sa->options.take_piece(sa->options.data, from, mad,
+				       asker ? asker->guid : 0);
+	else if (ib_is_response(mad))
+		osm_reports_answered(sa->reports, IB_GET(mad, mad, tid));
+	else if (asker)
+		osm_inbox_add(sa->inbox, asker, from, mad, size);
+}
+
+/* A proxy may use up only half of another port's share. */
+bool osm_sa_has_room(struct osm_query *q, enum osm_kind kind,
+		     const struct osm_end *owner)
+{
+	const struct osm_config *config = q->view->settings.config;
+	const unsigned limits[OSM_N_KINDS] = { [OSM_MEMBERS] =
+						       config->sa_max_groups,
+					       config->sa_max_services,
+					       config->sa_max_subscriptions };
+	static const char *const names[OSM_N_KINDS] = {
+		[OSM_MEMBERS] = "groups", "services", "subscriptions"
+	};
+	unsigned has = osm_registry_count(&q->sa->registry, kind, owner->guid);
+
+	return q->trusted || has < limits[kind] >> (owner != q->asker) ||
+	       osm_sa_refuse(q, IB_SA_NO_RESOURCES,
+			     "more than %u %s; see sa_max_%s", has, names[kind],
+			     names[kind]);
 }
 
 static void registry_changed(void *data, enum osm_kind kind,
@@ -256,6 +294,7 @@ struct osm_sa *osm_sa_new(const struct osm_sa_options *options,
 	sa->multicast =
 		osm_multicast_new(clock, options->transport, options->log,
 				  osm_groups_listeners, sa);
+	sa->inbox = osm_inbox_new(sa);
 	sa->backlog = osm_backlog_new(sa);
 	sa->reports = osm_reports_new(sa);
 	osm_groups_init(sa);
@@ -282,6 +321,16 @@ void osm_sa_halt(struct osm_sa *sa)
 	osm_sa_withdraw(sa);
 }
 
+struct osm_binding *osm_sa_binding(const struct osm_sa *sa)
+{
+	return sa->binding;
+}
+
+struct osm_view *osm_sa_view(const struct osm_sa *sa)
+{
+	return sa->view;
+}
+
 void osm_sa_stamp(struct osm_sa *sa)
 {
 	osm_registry_stamp(&sa->registry);
@@ -292,6 +341,7 @@ void osm_sa_free(struct osm_sa *sa)
 	if (!sa)
 		return;
 	osm_vendor_unbind(sa->binding);
+	osm_inbox_free(sa->inbox);
 	osm_backlog_free(sa->backlog);
 	osm_reports_free(sa->reports);
 	osm_multicast_free(sa->multicast);

@@ -19,6 +19,10 @@ struct osm_sa_options {
 	const char *state_folder, *dump_folder; /* Or NULL. */
 	/* Writes our own SMInfo. */
 	void (*describe_sm)(void *data, uint8_t *sm_info);
+	/* Gets what managers say to each other: ClassPortInfo with a modifier.
+	 */
+	void (*take_piece)(void *data, const struct osm_mad_addr *from,
+			   const uint8_t *mad, uint64_t asker);
 	/* osm_sa_mft_top() has grown. */
 	void (*needs_sweep)(void *data);
 	void *data;
@@ -44,6 +48,23 @@ void osm_sa_settle(struct osm_sa *sa, const struct osm_program *program);
 void osm_sa_withdraw(struct osm_sa *sa);
 /* Call it after writing guid2lid. */
 void osm_sa_stamp(struct osm_sa *sa);
+
+struct osm_binding *osm_sa_binding(const struct osm_sa *sa);
+/* Borrowed until the loop goes on; NULL while the subnet is not ours. */
+struct osm_view *osm_sa_view(const struct osm_sa *sa);
+
+/* For a master: appends its records as lines, then each change. NULL ends that.
+ */
+void osm_sa_feed(struct osm_sa *sa, GString *stream);
+/* While frozen it leaves changes unanswered, so that hosts ask the next master.
+ */
+void osm_sa_freeze(struct osm_sa *sa, bool frozen);
+/* For a standby. */
+void osm_sa_forget(struct osm_sa *sa);
+void osm_sa_replay(struct osm_sa *sa, const char *line);
+/* The records are those of the master at that LID. If any may lack, hosts are
+ * asked. */
+void osm_sa_inherit(struct osm_sa *sa, uint16_t lid, bool lacks_nothing);
 
 /* Passes a trap's Notice on to those who subscribe to it. */
 void osm_sa_forward(struct osm_sa *sa, const uint8_t *notice);

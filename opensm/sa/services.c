@@ -64,13 +64,12 @@ static bool is_visible(const struct osm_query *q, const struct osm_end *owner,
 				   : osm_query_sees(q, owner);
 }
 
-/* A key keeps others from changing a service; its own port needs none. */
+/* Others need its key, so a service without one is its own port's alone. */
 static bool may_change(const struct osm_query *q,
 		       const struct osm_entry *service)
 {
 	return q->trusted || service->owner == q->asker->guid ||
-	       osm_gid_is_zero(KEY(service->record)) ||
-	       (q->mask & BIT(key) &&
+	       (q->mask & BIT(key) && !osm_gid_is_zero(KEY(service->record)) &&
 		!memcmp(KEY(service->record), KEY(q->wanted), IB_GID_SIZE));
 }
 
@@ -137,11 +136,12 @@ static void set(struct osm_query *q)
 			      "a service: its GID is not that of a port with "
 			      "which it shares partition 0x%04x",
 			      pkey & IB_PKEY_BASE);
-	} else if (old && !may_change(q, old)) {
+	} else if (old ? !may_change(q, old)
+		       : owner != q->asker && !q->trusted) {
 		osm_sa_refuse(q, IB_SA_DENIED,
 			      "a change to another port's service: the "
 			      "ServiceKey is wrong");
-	} else {
+	} else if (old || osm_sa_has_room(q, OSM_SERVICES, owner)) {
 		osm_services_add(q->sa, record, owner->guid);
 		add(q,
 		    osm_registry_find(&q->sa->registry, OSM_SERVICES, record));

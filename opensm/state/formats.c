@@ -72,6 +72,25 @@ static bool take_neighbor(struct osm_ledger *ledger, const uint64_t *row)
 	return true;
 }
 
+static bool take_secret(struct osm_ledger *ledger, const uint64_t *row)
+{
+	osm_ledger_add_secret(ledger, (struct osm_secret){ row[0], row[1] });
+	return true;
+}
+
+static bool read_secrets(struct osm_state *state, char *text, GError **error)
+{
+	return read_rows(state, text, 2, take_secret, error);
+}
+
+static void write_secrets(const struct osm_state *state, GString *text)
+{
+	for (unsigned i = state->ledger.n_secrets; i--;)
+		g_string_append_printf(text, "0x%016" PRIx64 " %d\n",
+				       state->ledger.secrets[i].key,
+				       state->ledger.secrets[i].per_port);
+}
+
 static bool read_lids(struct osm_state *state, char *text, GError **error)
 {
 	return read_rows(state, text, 3, take_lids, error);
@@ -180,5 +199,6 @@ const struct osm_state_file osm_state_files[OSM_N_STATE_FILES] = {
 	[OSM_GUID2MKEY] = { "guid2mkey", 0600, read_m_keys, write_m_keys },
 	[OSM_NEIGHBORS] = { "neighbors", 0644, read_neighbors,
 			    write_neighbors },
+	[OSM_SECRETS] = { "m_keys", 0600, read_secrets, write_secrets },
 	[OSM_OWN_STATE] = { "weft.state", 0600, read_own, write_own },
 };

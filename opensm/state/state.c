@@ -73,7 +73,7 @@ static bool load(struct osm_state *state, unsigned file,
 		import_shared(state, file, notes);
 	else
 		set_aside(state, path, file, error, notes);
-	state->ledger.ports_changed = true;
+	state->ledger.ports_changed |= file != OSM_SECRETS;
 	return true;
 }
 
@@ -194,4 +194,39 @@ void osm_state_save(struct osm_state *state, struct osm_notes *notes)
 	}
 	if (ledger->neighbors_changed)
 		ledger->neighbors_changed = !save(state, OSM_NEIGHBORS, notes);
+	if (ledger->secrets_changed)
+		ledger->secrets_changed = !save(state, OSM_SECRETS, notes);
+}
+
+char **osm_state_lines(const struct osm_state *state)
+{
+	GPtrArray *lines = g_ptr_array_new();
+
+	for (unsigned file = 0; file < OSM_OWN_STATE; file++) {
+		g_autoptr(GString) text = g_string_new(NULL);
+		char *rest;
+
+		osm_state_files[file].write(state, text);
+		for (char *line = strtok_r(text->str, "\n", &rest); line;
+		     line = strtok_r(NULL, "\n", &rest))
+			g_ptr_array_add(lines,
+					g_strconcat(osm_state_files[file].name,
+						    " ", line, NULL));
+	}
+	g_ptr_array_add(lines, NULL);
+	return (char **)g_ptr_array_free(lines, FALSE);
+}
+
+bool osm_state_take_line(struct osm_state *state, char *line)
+{
+	for (unsigned file = 0; file < OSM_OWN_STATE; file++)
+		if (g_str_has_prefix(line, osm_state_files[file].name)) {
+			state->ledger.ports_changed = true;
+			osm_state_files[file].read(
+				state,
+				line + strlen(osm_state_files[file].name),
+				NULL);
+			return true;
+		}
+	return false;
 }

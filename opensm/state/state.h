@@ -26,6 +26,11 @@ void osm_state_set_policy(struct osm_state *state, struct osm_policy *policy);
 void osm_state_set_routing(struct osm_state *state, const char *routing);
 /* Writes the files that have changed. What fails is tried again next time. */
 void osm_state_save(struct osm_state *state, struct osm_notes *notes);
+/* The rows of the ledger's files, each after its file's name. The caller frees
+ * all. */
+char **osm_state_lines(const struct osm_state *state);
+/* False if it is no such line. */
+bool osm_state_take_line(struct osm_state *state, char *line);
 /* The last good policy alone, without locking or writing; or NULL. */
 struct osm_policy *osm_state_peek_policy(const char *folder);
 

@@ -15,6 +15,7 @@ struct request {
 	GList link;
 	uint32_t tid;
 	unsigned tries;
+	uint64_t m_key; /* For the next try. */
 };
 
 /* What a transport shares with its forks. */
@@ -43,6 +44,7 @@ struct osm_transport {
 	void (*done)(void *data);
 	void *data;
 	unsigned batch, fed, count, unfinished;
+	bool abandoned;
 };
 
 static void offer_turn(struct wire *w, struct osm_lane *lane)
@@ -59,7 +61,8 @@ void osm_transport_send(struct osm_transport *t, const struct osm_smp *smp)
 	struct request *request = g_new(struct request, 1);
 	struct osm_lane *lane = smp->lane ? smp->lane : &t->wire->strangers;
 
-	*request = (struct request){ *smp, t, { request } };
+	*request =
+		(struct request){ *smp, t, { request }, .m_key = smp->m_key };
 	request->smp.lane = lane;
 	if (lane->batch != t->batch)
 		lane->misses = 0;
@@ -73,7 +76,7 @@ static void finish(struct wire *w, struct request *request, uint16_t status)
 {
 	request->smp.status = status;
 	request->owner->unfinished--;
-	if (!w->halted)
+	if (!w->halted && !request->owner->abandoned)
 		request->smp.done(request->owner->data, &request->smp);
 	g_free(request);
 }
@@ -95,8 +98,8 @@ static bool transmit(struct wire *w, struct request *request)
 	IB_SET(mad, dr_smp, tid, request->tid);
 	IB_SET(mad, dr_smp, attr_id, smp->attr_id);
 	IB_SET(mad, dr_smp, attr_mod, smp->attr_mod);
-	IB_SET(mad, dr_smp, m_key,
-	       request->tries++ % 2 ? w->options.m_key : smp->m_key);
+	IB_SET(mad, dr_smp, m_key, request->m_key);
+	request->tries++;
 	IB_SET(mad, dr_smp, dr_slid, IB_LID_PERMISSIVE);
 	IB_SET(mad, dr_smp, dr_dlid, IB_LID_PERMISSIVE);
 	memcpy(IB_AT(mad, dr_smp, data), smp->data, sizeof(smp->data));
@@ -120,7 +123,8 @@ static void take_turn(struct wire *w)
 	struct request *request = g_queue_pop_head_link(&lane->waiting)->data;
 
 	lane->in_turn.data = NULL;
-	if (w->halted || lane->misses >= MOST_MISSES || !transmit(w, request))
+	if (w->halted || request->owner->abandoned ||
+	    lane->misses >= MOST_MISSES || !transmit(w, request))
 		finish(w, request, OSM_SMP_SILENCE);
 	offer_turn(w, lane);
 }
@@ -177,9 +181,15 @@ static struct request *take_off_wire(struct wire *w, uint32_t tid)
 static void miss(struct wire *w, struct request *request)
 {
 	struct osm_lane *lane = request->smp.lane;
-	unsigned keys = request->smp.m_key == w->options.m_key ? 1 : 2;
+	uint64_t keys[1 + OSM_MOST_KEYS] = { request->smp.m_key };
+	unsigned n_keys =
+		1 + (w->options.other_keys
+			     ? w->options.other_keys(w->options.data,
+						     &request->smp, keys + 1)
+			     : 0);
 
-	if (request->tries < MAX(w->options.retries + 1, keys)) {
+	request->m_key = keys[request->tries % n_keys];
+	if (request->tries < MAX(w->options.retries + 1, n_keys)) {
 		g_queue_push_head_link(&lane->waiting, &request->link);
 		offer_turn(w, lane);
 	} else {
@@ -212,6 +222,17 @@ static void adapt_window(struct wire *w, bool lost)
 	}
 }
 
+/* Devices that know no extended speeds may clear that bit of the modifier. */
+static bool answers(const uint8_t *mad, size_t size, const struct osm_smp *smp)
+{
+	return size >= IB_OFFSET(dr_smp, initial_path) / 8 &&
+	       IB_GET(mad, dr_smp, method) == IB_METHOD_GET_RESPONSE &&
+	       IB_GET(mad, dr_smp, attr_id) == smp->attr_id &&
+	       IB_GET(mad, dr_smp, hop_count) == smp->path.hops &&
+	       !((IB_GET(mad, dr_smp, attr_mod) ^ smp->attr_mod) &
+		 ~IB_MOD_EXTENDED_SPEEDS);
+}
+
 static void receive(void *data, const struct osm_mad_addr *from,
 		    const uint8_t *mad, size_t size)
 {
@@ -225,13 +246,13 @@ static void receive(void *data, const struct osm_mad_addr *from,
 	request = take_off_wire(w, IB_GET(mad, mad, tid));
 	if (!request)
 		return;
-	if (size < IB_OFFSET(dr_smp, initial_path) / 8 ||
-	    IB_GET(mad, dr_smp, attr_id) != request->smp.attr_id ||
+	if (!answers(mad, size, &request->smp) ||
 	    IB_GET(mad, dr_smp, status) & IB_STATUS_BUSY) {
 		miss(w, request);
 	} else {
 		adapt_window(w, request->tries > 1);
 		request->smp.lane->misses = 0;
+		request->smp.m_key = request->m_key;
 		memcpy(request->smp.data, IB_AT(mad, dr_smp, data),
 		       IB_SMP_DATA_SIZE);
 		finish(w, request, IB_GET(mad, dr_smp, status));
@@ -285,6 +306,18 @@ struct osm_transport *osm_transport_new(struct osm_vendor *vendor,
 struct osm_transport *osm_transport_fork(struct osm_transport *t)
 {
 	return add_user(t->wire);
+}
+
+bool osm_transport_is_running(const struct osm_transport *t)
+{
+	return t->done;
+}
+
+void osm_transport_abandon(struct osm_transport *t)
+{
+	t->abandoned = true;
+	t->done = NULL;
+	t->count = t->fed;
 }
 
 unsigned osm_transport_halt(struct osm_transport *t)

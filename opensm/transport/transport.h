@@ -31,7 +31,8 @@ struct osm_smp {
 	uint16_t attr_id;
 	uint16_t status; /* For `done`. */
 	uint32_t attr_mod;
-	uint64_t m_key;
+	uint64_t m_key;	    /* For `done`, the one that was answered. */
+	uint64_t port_guid; /* 0 if it is not known. */
 	struct osm_path path;
 	uint8_t data[IB_SMP_DATA_SIZE]; /* For `done`, the response's. */
 	struct osm_lane *lane; /* NULL if the device is not known yet. */
@@ -40,9 +41,15 @@ struct osm_smp {
 	void *subject;
 };
 
+enum { OSM_MOST_KEYS = 8 };
+
 struct osm_transport_options {
 	unsigned window, timeout_ms, retries;
-	uint64_t m_key; /* Every other try uses it in place of the SMP's. */
+	/* Lists the other M_Keys that a port may hold; retries take turns among
+	 * all. */
+	unsigned (*other_keys)(void *data, const struct osm_smp *smp,
+			       uint64_t keys[OSM_MOST_KEYS]);
+	void *data;
 };
 
 struct osm_transport_counts {
@@ -77,6 +84,9 @@ void osm_transport_run(struct osm_transport *transport, unsigned count,
 /* Copies the SMP. Only for a batch's `feed` and an SMP's `done`. */
 void osm_transport_send(struct osm_transport *transport,
 			const struct osm_smp *smp);
+bool osm_transport_is_running(const struct osm_transport *transport);
+/* Gives up the batch, and takes no other. Its lanes must still exist. */
+void osm_transport_abandon(struct osm_transport *transport);
 /* Sends and calls nothing more. Returns how many responses are still due. */
 unsigned osm_transport_halt(struct osm_transport *transport);
 

@@ -74,6 +74,8 @@ static double paths_per_second(const GPtrArray *hosts)
 		put_gid(IB_AT(path, path_record, dgid),
 			hosts->pdata[i * i % hosts->len]);
 		ask(from, mad);
+		if (i % 32 == 31)
+			g_main_context_iteration(NULL, FALSE);
 	}
 	return bench.answers * 1e6 / (double)(g_get_monotonic_time() - start);
 }

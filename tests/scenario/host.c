@@ -34,6 +34,8 @@ static void receive(void *data, const struct osm_mad_addr *from,
 		take_report(h, from, mad);
 		return;
 	}
+	if ((uint32_t)IB_GET(mad, mad, tid) <= h->forgotten_tid)
+		return;
 	g_byte_array_append(g_byte_array_set_size(h->reply, 0), mad, size);
 	h->replies++;
 	h->status = IB_GET(mad, mad, status);
@@ -101,6 +103,12 @@ void host_send(struct host *h, enum ib_method method, uint16_t attr_id,
 						    IB_QP1_QKEY,
 						    MAX(index, 0) },
 			    mad, sizeof(mad), 5000, NULL);
+}
+
+void host_forget(struct host *h)
+{
+	h->forgotten_tid = h->tid;
+	h->status = SILENCE;
 }
 
 unsigned host_wait(struct host *h)
@@ -214,4 +222,59 @@ const char *host_reaches(struct host *h, unsigned mlid, uint16_t pkey)
 			names, "%s%s", i ? " " : "",
 			((struct osm_sim_port *)ports->pdata[i])->node->id);
 	return g_intern_string(names->str);
+}
+
+unsigned host_service(struct host *h, const struct host *owner,
+		      enum ib_method method, uint32_t lease, uint8_t key)
+{
+	struct ib_service_record wanted = {
+		7,
+		.pkey = osm_sim_pkey_index(world_port(h->w, NULL, 1), RED) < 0
+				? 0xffff
+				: RED,
+		lease,
+		{ key },
+		"db"
+	};
+	uint8_t record[IB_SIZE(service_record)] = { 0 };
+
+	host_gid(owner, wanted.gid);
+	ib_service_record_pack(record, &wanted);
+	return host_ask(h, method, IB_SA_SERVICE,
+			SERVICE(id) | SERVICE(gid) | SERVICE(pkey) |
+				(method == IB_METHOD_SET ? SERVICE(lease) : 0) |
+				(key ? SERVICE(key) : 0),
+			record, sizeof(record));
+}
+
+unsigned host_subscribe(struct host *h, bool on)
+{
+	uint8_t record[IB_SIZE(inform_info)] = { 0 };
+
+	ib_inform_info_pack(
+		record, &(struct ib_inform_info){ .lid_begin = 0xffff,
+						  .is_generic = 1,
+						  on,
+						  0xffff,
+						  0xffff,
+						  .producer_type = 0xffffff });
+	return host_ask(h, IB_METHOD_SET, IB_SA_INFORM_INFO, 0, record,
+			sizeof(record));
+}
+
+uint64_t host_alias(struct host *h, const struct host *owner,
+		    enum ib_method method, uint64_t guid)
+{
+	uint8_t record[IB_SIZE(guid_record)] = { 0 };
+
+	ib_guid_record_pack(record,
+			    &(struct ib_guid_record){
+				    owner->port->info.lid, 1, { 0, guid } });
+	return host_ask(h, method, IB_SA_GUIDS,
+			3 | IB_COMPONENT(guid_record, guids) << 1, record,
+			sizeof(record))
+		       ? h->status
+		       : ib_get_bits(
+				 IB_AT(host_record(h, 0), guid_record, guids),
+				 64, 64);
 }

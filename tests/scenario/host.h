@@ -9,6 +9,9 @@ enum { SILENCE = 0xffff };
 
 #define MEMBER(field) IB_COMPONENT(member_record, field)
 #define PATH(field) IB_COMPONENT(path_record, field)
+#define SERVICE(field) IB_COMPONENT(service_record, field)
+#define HOST(n) host_named(w, "host" #n)
+#define PORT(n) world_port(w, "host" #n, 1)
 #define RED 0x8010
 #define BLUE 0x8020
 
@@ -18,7 +21,7 @@ struct host {
 	struct osm_sim_client *client;
 	uint64_t sm_key,
 		guid; /* What its requests show; tests may change them. */
-	uint32_t tid;
+	uint32_t tid, forgotten_tid;
 	unsigned replies, status,
 		count; /* The last two are of the last reply. */
 	GByteArray *reply;
@@ -36,6 +39,8 @@ void host_free(void *host);
 void host_send(struct host *h, enum ib_method method, uint16_t attr_id,
 	       uint64_t mask, const void *record, size_t size);
 unsigned host_wait(struct host *h);
+/* Takes no reply to what it has asked so far. */
+void host_forget(struct host *h);
 unsigned host_ask(struct host *h, enum ib_method method, uint16_t attr_id,
 		  uint64_t mask, const void *record, size_t size);
 const uint8_t *host_record(const struct host *h, unsigned index);
@@ -58,5 +63,11 @@ unsigned host_leave(struct host *h, struct ib_member_record group,
 		    unsigned state);
 /* The ids of the nodes that get a copy, in order; "loop" if one circles. */
 const char *host_reaches(struct host *h, unsigned mlid, uint16_t pkey);
+
+unsigned host_service(struct host *h, const struct host *owner,
+		      enum ib_method method, uint32_t lease, uint8_t key);
+unsigned host_subscribe(struct host *h, bool on);
+uint64_t host_alias(struct host *h, const struct host *owner,
+		    enum ib_method method, uint64_t guid);
 
 #endif

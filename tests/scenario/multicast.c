@@ -4,7 +4,6 @@
 
 #include "tests/scenario/host.h"
 
-#define HOST(n) host_named(w, "host" #n)
 #define OPEN 0xffff
 
 static struct world *running(const char *flags)

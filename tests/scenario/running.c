@@ -161,7 +161,8 @@ static void floods_are_repressed_and_counted(void)
 	CHECK_EQUAL(w->counters->represses, 500);
 	CHECK_CONTAINS(log, "480 more traps within 60 s were not logged");
 	CHECK_CONTAINS(log, "17 more times within 60 s: Trap 129");
-	CHECK_EQUAL(count_of(log, "\n"), 5);
+	CHECK_CONTAINS(log, "link.damped");
+	CHECK_EQUAL(count_of(log, "\n"), 6);
 }
 
 struct stopper {
@@ -319,24 +320,6 @@ static void a_reload_that_needs_a_restart_changes_nothing(void)
 	CHECK_EQUAL(world_port(w, "host7", 1)->info.subnet_timeout, 20);
 }
 
-static void a_second_manager_stands_by_then_takes_over(void)
-{
-	g_autoptr(world) w = running("-p 5");
-
-	world_launch_second(w, "-p 9");
-	CHECK_CONTAINS(w->managers[1].status,
-		       "another program already receives");
-	world_launch_second(w, "-p 1 --sim_host host9");
-	world_run(w, 100);
-	CHECK_CONTAINS(manager_news(&w->managers[1]),
-		       "Standing by: the manager on \"host1\"");
-	CHECK_EQUAL(w->counters->sets, 0);
-	world_kill(w->managers);
-	world_run(w, 60);
-	judge(w, world_port(w, "host9", 1));
-	CHECK_EQUAL(w->counters->sets_of[IB_SMP_LFT], 0);
-}
-
 TEST_MAIN(TEST(a_quiet_fabric_gets_no_write_and_no_line),
 	  TEST(a_lost_cable_is_one_line_and_one_sweep),
 	  TEST(a_mended_cable_gets_its_share_back_after_a_restart),
@@ -351,5 +334,4 @@ TEST_MAIN(TEST(a_quiet_fabric_gets_no_write_and_no_line),
 	  TEST(state_files_are_opensms_and_damage_is_set_aside),
 	  TEST(format_1_opens_and_a_later_one_is_left_alone),
 	  TEST(an_instance_imports_the_shared_lids),
-	  TEST(a_reload_that_needs_a_restart_changes_nothing),
-	  TEST(a_second_manager_stands_by_then_takes_over))
+	  TEST(a_reload_that_needs_a_restart_changes_nothing))

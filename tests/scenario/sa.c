@@ -3,9 +3,6 @@
 
 #include "tests/scenario/host.h"
 
-#define SERVICE(field) IB_COMPONENT(service_record, field)
-#define HOST(n) host_named(w, "host" #n)
-
 static const uint8_t blank[IB_SIZE(service_record)];
 
 static void restart(struct world *w, const char *flags)
@@ -201,66 +198,36 @@ static void a_table_past_the_limit_is_refused(void)
 	CHECK_EQUAL(h->count, 112);
 }
 
-static unsigned service(struct host *h, const struct host *owner,
-			enum ib_method method, uint32_t lease, uint8_t key)
-{
-	struct ib_service_record wanted = {
-		7, .pkey = RED, lease, { key }, "db"
-	};
-	uint8_t record[IB_SIZE(service_record)] = { 0 };
-
-	host_gid(owner, wanted.gid);
-	ib_service_record_pack(record, &wanted);
-	return host_ask(h, method, IB_SA_SERVICE,
-			SERVICE(id) | SERVICE(gid) | SERVICE(pkey) |
-				(method == IB_METHOD_SET ? SERVICE(lease) : 0) |
-				(key ? SERVICE(key) : 0),
-			record, sizeof(record));
-}
-
 static void services_have_leases_keys_and_partitions(void)
 {
 	g_autoptr(world) w = tenants("");
 
-	CHECK_EQUAL(service(HOST(2), HOST(2), IB_METHOD_SET, 100, 9), 0);
-	CHECK_EQUAL(service(HOST(8), HOST(8), IB_METHOD_SET, 100, 0),
+	CHECK_EQUAL(host_service(HOST(2), HOST(2), IB_METHOD_SET, 100, 9), 0);
+	CHECK_EQUAL(host_service(HOST(8), HOST(8), IB_METHOD_SET, 100, 0),
 		    IB_SA_INVALID);
-	CHECK_EQUAL(service(HOST(8), HOST(2), IB_METHOD_GET, 0, 0),
+	CHECK_EQUAL(host_service(HOST(8), HOST(2), IB_METHOD_GET, 0, 0),
 		    IB_SA_NO_RECORDS);
-	CHECK_EQUAL(service(HOST(3), HOST(2), IB_METHOD_DELETE, 0, 0),
+	CHECK_EQUAL(host_service(HOST(3), HOST(2), IB_METHOD_DELETE, 0, 0),
 		    IB_SA_DENIED);
-	CHECK_EQUAL(service(HOST(3), HOST(2), IB_METHOD_SET, 5, 8),
+	CHECK_EQUAL(host_service(HOST(3), HOST(2), IB_METHOD_SET, 5, 8),
 		    IB_SA_DENIED);
 	world_run(w, 50);
 	restart(w, "");
-	CHECK_EQUAL(service(HOST(3), HOST(2), IB_METHOD_GET, 0, 0), 0);
+	CHECK_EQUAL(host_service(HOST(3), HOST(2), IB_METHOD_GET, 0, 0), 0);
 	CHECK_EQUAL(IB_GET(host_record(HOST(3), 0), service_record, lease), 49);
 	CHECK_EQUAL(*IB_AT(host_record(HOST(3), 0), service_record, key), 0);
 	world_run(w, 51);
-	CHECK_EQUAL(service(HOST(3), HOST(2), IB_METHOD_GET, 0, 0),
+	CHECK_EQUAL(host_service(HOST(3), HOST(2), IB_METHOD_GET, 0, 0),
 		    IB_SA_NO_RECORDS);
-}
-
-static unsigned subscribe(struct host *h, bool on)
-{
-	uint8_t record[IB_SIZE(inform_info)] = { 0 };
-
-	ib_inform_info_pack(
-		record, &(struct ib_inform_info){ .lid_begin = 0xffff,
-						  .is_generic = 1,
-						  on,
-						  0xffff,
-						  0xffff,
-						  .producer_type = 0xffffff });
-	return host_ask(h, IB_METHOD_SET, IB_SA_INFORM_INFO, 0, record,
-			sizeof(record));
 }
 
 static void subscribers_hear_of_their_own_partitions(void)
 {
 	g_autoptr(world) w = tenants("");
 
-	CHECK_EQUAL(subscribe(HOST(2), true) | subscribe(HOST(8), true), 0);
+	CHECK_EQUAL(host_subscribe(HOST(2), true) |
+			    host_subscribe(HOST(8), true),
+		    0);
 	restart(w, "");
 	g_string_truncate(HOST(2)->reports, 0);
 	g_string_truncate(HOST(8)->reports, 0);
@@ -277,41 +244,24 @@ static void subscribers_hear_of_their_own_partitions(void)
 	CHECK_TEXT(HOST(2)->reports->str,
 		   "66:abc 128:0 65:51 67:abc 128:0 64:51 ");
 	CHECK_TEXT(HOST(8)->reports->str, "128:0 128:0 129:0 ");
-	CHECK_EQUAL(subscribe(HOST(8), false), 0);
-	CHECK_EQUAL(subscribe(HOST(8), false), IB_SA_INVALID);
+	CHECK_EQUAL(host_subscribe(HOST(8), false), 0);
+	CHECK_EQUAL(host_subscribe(HOST(8), false), IB_SA_INVALID);
 	host_ask(HOST(2), IB_METHOD_GET_TABLE, IB_SA_INFORM, 0, blank, 8);
 	CHECK_EQUAL(HOST(2)->count, 1);
 }
 
 /* At index 9. Returns the GUID that it has now. */
-static uint64_t alias(struct host *h, const struct host *owner,
-		      enum ib_method method, uint64_t guid)
-{
-	uint8_t record[IB_SIZE(guid_record)] = { 0 };
-
-	ib_guid_record_pack(record,
-			    &(struct ib_guid_record){
-				    owner->port->info.lid, 1, { 0, guid } });
-	return host_ask(h, method, IB_SA_GUIDS,
-			3 | IB_COMPONENT(guid_record, guids) << 1, record,
-			sizeof(record))
-		       ? h->status
-		       : ib_get_bits(
-				 IB_AT(host_record(h, 0), guid_record, guids),
-				 64, 64);
-}
-
 static void aliases_work_in_paths_and_joins(void)
 {
 	g_autoptr(world) w = tenants("");
 	struct ib_path_record path = { 0 };
-	uint64_t guid = alias(HOST(5), HOST(5), IB_METHOD_SET, 0);
+	uint64_t guid = host_alias(HOST(5), HOST(5), IB_METHOD_SET, 0);
 	unsigned mlid;
 
 	CHECK_EQUAL(guid >> 40, 0x1405);
 	CHECK_EQUAL(osm_sim_guid(HOST(5)->port, 9), guid);
-	CHECK_EQUAL(alias(HOST(6), HOST(6), IB_METHOD_SET, guid), 0);
-	CHECK_EQUAL(alias(HOST(6), HOST(5), IB_METHOD_SET, 0x1234),
+	CHECK_EQUAL(host_alias(HOST(6), HOST(6), IB_METHOD_SET, guid), 0);
+	CHECK_EQUAL(host_alias(HOST(6), HOST(5), IB_METHOD_SET, 0x1234),
 		    IB_SA_DENIED);
 	osm_sim_reset(HOST(5)->port->node);
 	restart(w, "");
@@ -322,7 +272,7 @@ static void aliases_work_in_paths_and_joins(void)
 	mlid = host_join(HOST(5), group_of(RED, 0), IB_JOIN_FULL);
 	host_join(HOST(2), group_of(RED, 0), IB_JOIN_FULL);
 	CHECK_TEXT(host_reaches(HOST(2), mlid, RED), "host5");
-	alias(HOST(5), HOST(5), IB_METHOD_DELETE, 0);
+	host_alias(HOST(5), HOST(5), IB_METHOD_DELETE, 0);
 	CHECK_EQUAL(osm_sim_guid(HOST(5)->port, 9), 0);
 	CHECK_EQUAL(host_path(HOST(2), HOST(5), 0, &path), IB_SA_INVALID_GID);
 	CHECK_TEXT(host_reaches(HOST(2), mlid, RED), "");

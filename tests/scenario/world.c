@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "tests/scenario/host.h"
+#include "vendor/sim/client.h"
 
 struct world *world_new(const char *text, uint32_t seed)
 {
@@ -40,6 +41,7 @@ void world_kill(struct manager *manager)
 	g_clear_pointer(&manager->argv, g_strfreev);
 	g_clear_pointer(&manager->status, g_free);
 	g_clear_pointer(&manager->news, g_free);
+	g_clear_pointer(&manager->state, g_free);
 }
 
 void world_free(struct world *w)
@@ -70,7 +72,8 @@ static void launch(struct world *w, unsigned index, const char *format,
 		   va_list args)
 {
 	struct manager *manager = &w->managers[index];
-	const char *log = test_path(index ? "second.log" : "first.log");
+	g_autofree char *name = g_strdup_printf("manager%u.log", index);
+	const char *log = test_path(name);
 	g_autofree char *flags = g_strdup_vprintf(format, args);
 	g_autofree char *line = g_strdup_printf(
 		"opensm -e -f %s -F %s %s", log,
@@ -81,14 +84,17 @@ static void launch(struct world *w, unsigned index, const char *format,
 
 	world_kill(manager);
 	*manager = (struct manager){ .log_path = log, .exit_status = RUNNING };
+	if (w->state)
+		manager->state =
+			index ? g_strdup_printf("%s.%u", w->state, index)
+			      : g_strdup(w->state);
 	REQUIRE(g_shell_parse_argv(line, NULL, &manager->argv, NULL));
 	config = osm_config_load((const char **)manager->argv, &notes);
 	REQUIRE(config);
 	manager->sm = osm_sm_start(
 		&(struct osm_sm_options){ (const char **)manager->argv,
-					  w->clock, w->sim,
-					  index ? NULL : w->state, NULL,
-					  set_status, ended, manager },
+					  w->clock, w->sim, manager->state,
+					  NULL, set_status, ended, manager },
 		config, &notes);
 	if (!manager->sm) {
 		manager->exit_status = EXIT_FAILURE;
@@ -105,12 +111,12 @@ void world_launch(struct world *w, const char *flags, ...)
 	va_end(args);
 }
 
-void world_launch_second(struct world *w, const char *flags, ...)
+void world_launch_nth(struct world *w, unsigned index, const char *flags, ...)
 {
 	va_list args;
 
 	va_start(args, flags);
-	launch(w, 1, flags, args);
+	launch(w, index, flags, args);
 	va_end(args);
 }
 
@@ -240,4 +246,61 @@ char *random_topology(GRand *random)
 		g_string_free(records[n], TRUE);
 	}
 	return g_string_free(text, FALSE);
+}
+
+const char *with_conf(const char *lines, ...)
+{
+	g_autofree char *text = NULL, *name = NULL, *flag = NULL;
+	va_list args;
+
+	va_start(args, lines);
+	text = g_strdup_vprintf(lines, args);
+	va_end(args);
+	name = g_strdup_printf("%08x.conf", g_str_hash(text));
+	flag = g_strconcat("-F ", test_file(name, text), NULL);
+	return g_intern_string(flag);
+}
+
+static void take_reply(void *data, const struct osm_mad_addr *from,
+		       const uint8_t *mad, size_t size)
+{
+	memcpy(data, mad, IB_MAD_SIZE);
+}
+
+static void take_silence(void *data, uint32_t tid)
+{
+}
+
+int ask_manager(struct world *w, struct osm_sim_port *at, unsigned order,
+		struct ib_sm_info *info)
+{
+	uint8_t smp[IB_MAD_SIZE] = { 0 }, reply[IB_MAD_SIZE] = { 0 };
+	struct osm_sim_client *client = osm_sim_client_new(
+		at,
+		&(struct osm_bind_info){
+			at->guid, IB_CLASS_DR_SMP, IB_SMP_CLASS_VERSION,
+			.receive = take_reply, take_silence, reply },
+		NULL);
+
+	ib_dr_smp_pack(
+		smp, &(struct ib_dr_smp){ IB_BASE_VERSION, IB_CLASS_DR_SMP,
+					  IB_SMP_CLASS_VERSION,
+					  order ? IB_METHOD_SET : IB_METHOD_GET,
+					  .tid = 1, IB_SMP_SM_INFO, order,
+					  .dr_slid = IB_LID_PERMISSIVE,
+					  IB_LID_PERMISSIVE });
+	ib_sm_info_pack(IB_AT(smp, smp, data), info);
+	osm_sim_client_send(client, &(struct osm_mad_addr){ IB_LID_PERMISSIVE },
+			    smp, sizeof(smp), 100, NULL);
+	osm_clock_advance(w->clock, 0);
+	osm_sim_client_free(client);
+	ib_sm_info_unpack(info, IB_AT(reply, smp, data));
+	return ib_is_response(reply) ? (int)IB_GET(reply, dr_smp, status) : -1;
+}
+
+int state_of(struct world *w, struct osm_sim_port *at)
+{
+	struct ib_sm_info info = { 0 };
+
+	return ask_manager(w, at, 0, &info) ? -1 : info.state;
 }

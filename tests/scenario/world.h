@@ -14,7 +14,7 @@ struct manager {
 	char **argv;
 	const char *log_path;
 	size_t log_read;
-	char *status, *news;
+	char *status, *news, *state;
 	int exit_status; /* Or RUNNING. */
 };
 
@@ -36,9 +36,17 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(world, world_free)
 
 /* Replaces the first manager, and lets no time pass. */
 G_GNUC_PRINTF(2, 3) void world_launch(struct world *w, const char *flags, ...);
-G_GNUC_PRINTF(2, 3)
-void world_launch_second(struct world *w, const char *flags, ...);
+G_GNUC_PRINTF(3, 4)
+void world_launch_nth(struct world *w, unsigned index, const char *flags, ...);
 void world_kill(struct manager *manager);
+/* "-F FILE", of a file with these lines. Valid until the test ends. */
+G_GNUC_PRINTF(1, 2) const char *with_conf(const char *lines, ...);
+/* A Get of SMInfo, or a Set with that order. Returns the status, or -1 for
+ * silence. */
+int ask_manager(struct world *w, struct osm_sim_port *at, unsigned order,
+		struct ib_sm_info *info);
+/* As the manager on that port tells it; -1 if it does not answer. */
+int state_of(struct world *w, struct osm_sim_port *at);
 void world_run(struct world *w, unsigned seconds);
 /* Runs until the first manager has ended, and returns its exit status. */
 int world_finish(struct world *w);

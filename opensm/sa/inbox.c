@@ -1,0 +1,127 @@
+/* Requests wait in a queue for each port, and the ports take turns. */
+#include "opensm/sa/parts.h"
+
+/* The loop reads more than this between two rounds, so a flood piles up here.
+ */
+enum {
+	AT_A_TIME = 64,
+	MOST_PER_PORT = 4096,
+	MOST_IN_ALL = 1 << 18,
+	LONGEST_REQUEST = 16384,
+	FEW = 8
+};
+
+struct request {
+	GList link;
+	struct osm_mad_addr from;
+	size_t size;
+	uint8_t mad[];
+};
+
+struct asker {
+	GList in_turn;
+	GQueue requests;
+	osm_time second;
+	unsigned in_that_second;
+};
+
+struct osm_inbox {
+	struct osm_sa *sa;
+	GHashTable *askers; /* By LID. */
+	GQueue turns;
+	unsigned waiting;
+	struct osm_timer timer;
+};
+
+static void serve_round(void *data)
+{
+	struct osm_inbox *t = data;
+
+	for (unsigned n = 0; n < AT_A_TIME && t->turns.length; n++) {
+		struct asker *asker = g_queue_pop_head_link(&t->turns)->data;
+		g_autofree struct request *request =
+			g_queue_pop_head_link(&asker->requests)->data;
+
+		if (asker->requests.length)
+			g_queue_push_tail_link(&t->turns, &asker->in_turn);
+		t->waiting--;
+		osm_sa_serve(t->sa, &request->from, request->mad,
+			     request->size);
+	}
+	if (t->turns.length)
+		osm_timer_start(&t->timer, 0);
+}
+
+static bool is_within_rate(struct osm_sa *sa, struct asker *asker)
+{
+	unsigned limit = sa->view->settings.config->sa_rate_limit;
+	osm_time second =
+		limit ? osm_clock_now(sa->options.clock) / OSM_SECONDS(1) : 0;
+
+	asker->in_that_second =
+		asker->second == second ? asker->in_that_second + 1 : 1;
+	asker->second = second;
+	return !limit || asker->in_that_second <= limit;
+}
+
+void osm_inbox_add(struct osm_inbox *t, const struct osm_end *end,
+		   const struct osm_mad_addr *from, const uint8_t *mad,
+		   size_t size)
+{
+	struct asker *asker =
+		g_hash_table_lookup(t->askers, GUINT_TO_POINTER(end->lid));
+	struct request *request;
+
+	if (!asker) {
+		asker = g_new0(struct asker, 1);
+		asker->in_turn.data = asker;
+		g_hash_table_insert(t->askers, GUINT_TO_POINTER(end->lid),
+				    asker);
+	}
+	if (!is_within_rate(t->sa, asker) || size > LONGEST_REQUEST ||
+	    asker->requests.length >=
+		    (t->waiting < MOST_IN_ALL ? MOST_PER_PORT : FEW)) {
+		if (osm_sa_may_warn(t->sa))
+			osm_log_event(t->sa->options.log, OSM_LOG_WARNING,
+				      "sa.flood",
+				      "%s asks more than its share, and its "
+				      "requests are dropped.",
+				      osm_port_label(end->port).text);
+		return;
+	}
+	request = g_malloc(sizeof(*request) + MAX(size, IB_MAD_SIZE));
+	*request =
+		(struct request){ { request }, *from, MAX(size, IB_MAD_SIZE) };
+	memset(mempcpy(request->mad, mad, size), 0, request->size - size);
+	if (!asker->requests.length)
+		g_queue_push_tail_link(&t->turns, &asker->in_turn);
+	g_queue_push_tail_link(&asker->requests, &request->link);
+	if (!t->waiting++)
+		osm_timer_start(&t->timer, 0);
+}
+
+static void free_asker(void *data)
+{
+	struct asker *asker = data;
+
+	while (asker->requests.length)
+		g_free(g_queue_pop_head_link(&asker->requests)->data);
+	g_free(asker);
+}
+
+struct osm_inbox *osm_inbox_new(struct osm_sa *sa)
+{
+	struct osm_inbox *t = g_new(struct osm_inbox, 1);
+
+	*t = (struct osm_inbox){ sa, g_hash_table_new_full(NULL, NULL, NULL,
+							   free_asker) };
+	osm_timer_init(&t->timer, sa->options.clock, serve_round, t);
+	return t;
+}
+
+void osm_inbox_free(struct osm_inbox *t)
+{
+	osm_timer_stop(&t->timer);
+	g_hash_table_unref(t->askers);
+	g_free(t);
+}
