@@ -1,5 +1,5 @@
 dist_doc_DATA = README.md doc/architecture.md doc/configuration.md doc/log.md \
-	doc/performance.md doc/routing.md doc/scaling.svg doc/sa.md doc/scaling.svg \
+	doc/performance.md doc/routing.md doc/scaling.svg doc/sa.md \
 	doc/service.md doc/simulator.md \
 	doc/tools.md doc/vendor.md
 dist_man_MANS = doc/osmctl.1 doc/osmsim.8 doc/partitions.conf.5

@@ -244,11 +244,12 @@ static char *digest_of(const struct osm_hints *hints)
 			    hints->wraps[1],   hints->wraps[2] };
 
 	for (enum osm_hint_kind kind = 0; kind < OSM_N_HINTS; kind++)
-		osm_each_hint(hints, kind, hint) g_checksum_update(
-			sum,
-			(void *)(uint64_t[]){ kind, hint->guid, hint->value,
-					      hint->lid << 8 | hint->port },
-			4 * sizeof(uint64_t));
+		osm_each_hint(hints, kind, hint)
+			g_checksum_update(sum,
+					  (void *)(uint64_t[]){
+						  kind, hint->guid, hint->value,
+						  hint->lid << 8 | hint->port },
+					  4 * sizeof(uint64_t));
 	g_checksum_update(sum, (void *)rest, sizeof(rest));
 	g_checksum_update(
 		sum, (void *)hints->seeds->data,

@@ -239,14 +239,14 @@ static bool update_peers(struct osm_election *e, const struct osm_discovery *d)
 		if (!is_credible(e, rival, d->fabric->local, &notes))
 			continue;
 		peer.smp.lane = peer.smp.subject = NULL;
-		osm_each_peer(e, was) if (was->info.guid == peer.info.guid)
-		{
-			unchanged += was->info.state != IB_SM_MASTER ||
-				     peer.info.state == IB_SM_MASTER;
-			peer.since = was->info.state == peer.info.state
-					     ? was->since
-					     : peer.since;
-		}
+		osm_each_peer(e, was)
+			if (was->info.guid == peer.info.guid) {
+				unchanged += was->info.state != IB_SM_MASTER ||
+					     peer.info.state == IB_SM_MASTER;
+				peer.since = was->info.state == peer.info.state
+						     ? was->since
+						     : peer.since;
+			}
 		g_array_append_val(peers, peer);
 	}
 	osm_log_news(e->log, &e->said_of_rivals, &notes);
@@ -286,8 +286,7 @@ bool osm_election_decide(struct osm_election *e, const struct osm_discovery *d)
 	const struct osm_peer *best = NULL;
 
 	e->own_lid = OSM_PORT(local, lid);
-	osm_each_peer(e, peer)
-	{
+	osm_each_peer(e, peer) {
 		if (claim_of(e, peer) > (best ? claim_of(e, best) : 0))
 			best = peer;
 		if (peer->info.guid == e->handed_over_by)

@@ -21,10 +21,11 @@ static const struct osm_peer *heir_of(const struct osm_election *e)
 {
 	const struct osm_peer *heir = NULL;
 
-	osm_each_peer(
-		e, peer) if ((peer->info.state == IB_SM_STANDBY ||
-			      osm_feed_lag(&e->feed, peer->info.guid) >= 0) &&
-			     is_better(peer, heir)) heir = peer;
+	osm_each_peer(e, peer)
+		if ((peer->info.state == IB_SM_STANDBY ||
+		     osm_feed_lag(&e->feed, peer->info.guid) >= 0) &&
+		    is_better(peer, heir))
+			heir = peer;
 	return heir;
 }
 
@@ -40,7 +41,8 @@ static void handed_over(void *data)
 	if (e->is_leaving) {
 		e->hooks.yielded(e->hooks.data);
 	} else if (e->errand.status && e->errand.status != OSM_SMP_SILENCE) {
-		osm_each_peer(e, peer) peer->since = osm_election_now(e);
+		osm_each_peer(e, peer)
+			peer->since = osm_election_now(e);
 		osm_sa_freeze(e->parts.sa, false);
 		e->hooks.sweep(e->hooks.data, "a refused handover", false);
 	} else {
@@ -89,8 +91,7 @@ unsigned osm_election_review(struct osm_election *e)
 	if (e->parts.settings->config->ignore_other_sm ||
 	    e->state != IB_SM_MASTER)
 		return 0;
-	osm_each_peer(e, peer)
-	{
+	osm_each_peer(e, peer) {
 		if (peer->info.state == IB_SM_MASTER)
 			osm_election_prod(e, peer->lid);
 		seconds |= peer->info.state == IB_SM_MASTER ||

@@ -131,8 +131,15 @@ bool osm_port_is_set(const struct osm_program *p, const struct osm_port *port)
 
 static void read_back(void *data, const struct osm_smp *smp)
 {
-	if (!smp->status)
-		osm_port_take_info(smp->subject, smp->data);
+	const struct osm_program *p = data;
+	struct osm_port *port = smp->subject;
+	unsigned sm_lid = IB_GET(smp->data, port_info, sm_lid);
+
+	/* If another manager has had it meanwhile, discovery must see that. */
+	if (!smp->status &&
+	    (sm_lid == OSM_PORT(port, sm_lid) ||
+	     sm_lid == p->plan->ports[p->fabric->local->id].lid))
+		osm_port_take_info(port, smp->data);
 }
 
 static void port_was_set(void *data, const struct osm_smp *smp)

@@ -29,8 +29,9 @@ static uint16_t *homes_of(const struct osm_graph *graph, size_t n_lids)
 {
 	uint16_t *homes = g_new0(uint16_t, n_lids);
 
-	osm_each_endpoint(graph, to) for (unsigned i = 0; i < 1U << to->lmc;
-					  i++) homes[to->lid + i] = to->sw + 1;
+	osm_each_endpoint(graph, to)
+		for (unsigned i = 0; i < 1U << to->lmc; i++)
+			homes[to->lid + i] = to->sw + 1;
 	return homes;
 }
 
@@ -183,11 +184,11 @@ bool osm_verify_broadly(struct osm_proof *proof,
 
 	if (proof->routes->sls)
 		return false;
-	osm_each_endpoint(
-		graph, to) for (unsigned i = 0; i < 1U << to->lmc;
-				i++) if (osm_routes_row(proof->routes,
-							to->sw)[to->lid + i] !=
-					 to->port) return false;
+	osm_each_endpoint(graph, to)
+		for (unsigned i = 0; i < 1U << to->lmc; i++)
+			if (osm_routes_row(proof->routes,
+					   to->sw)[to->lid + i] != to->port)
+				return false;
 	if (earlier && earlier->is_broad &&
 	    has_same_switches(graph, earlier->graph)) {
 		osm_turns_copy(&proof->turns, &earlier->turns);

@@ -52,8 +52,7 @@ static void relax(const struct dealer *d, osm_switch_id sw, bool down)
 	chunk *own = row_of(d, sw);
 	size_t n_chunks = d->n_chunks;
 
-	osm_each_cable(d->graph, sw, port, cable)
-	{
+	osm_each_cable(d->graph, sw, port, cable) {
 		const chunk *theirs = row_of(d, cable->to);
 
 		if (down != (d->rank[cable->to] > d->rank[sw]))
@@ -86,8 +85,7 @@ static unsigned sort_ports(const struct dealer *d, osm_switch_id sw,
 	uint64_t keys[256];
 	unsigned count = 0;
 
-	osm_each_cable(d->graph, sw, port, cable)
-	{
+	osm_each_cable(d->graph, sw, port, cable) {
 		uint64_t twins = 0;
 
 		for (unsigned i = 0; i < count; i++)
@@ -161,8 +159,7 @@ static void list_cards(struct dealer *d)
 {
 	uint32_t count = 0;
 
-	osm_each_endpoint(d->graph, end)
-	{
+	osm_each_endpoint(d->graph, end) {
 		for (unsigned i = 0; i < 1U << end->lmc; i++)
 			d->cards[count++] = (struct card){
 				end->lid + i,

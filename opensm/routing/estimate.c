@@ -55,7 +55,9 @@ double osm_estimate_bandwidth(const struct osm_graph *graph,
 			     0,	    flows };
 	double sum = 0;
 
-	osm_each_endpoint(graph, end) if (end->port) t.from[t.n_hosts++] = end;
+	osm_each_endpoint(graph, end)
+		if (end->port)
+			t.from[t.n_hosts++] = end;
 	for (unsigned pattern = 0; t.n_hosts && pattern < patterns; pattern++) {
 		uint32_t shift = g_rand_int_range(random, 0, (int)t.n_hosts);
 

@@ -84,9 +84,9 @@ void osm_graph_search(const struct osm_graph *graph,
 	for (uint32_t head = 0; head < count; head++) {
 		osm_switch_id sw = queue[head];
 
-		osm_each_cable(graph, sw, port,
-			       cable) if (hops[cable->to] == OSM_NO_WAY)
-			hops[queue[count++] = cable->to] = hops[sw] + 1;
+		osm_each_cable(graph, sw, port, cable)
+			if (hops[cable->to] == OSM_NO_WAY)
+				hops[queue[count++] = cable->to] = hops[sw] + 1;
 	}
 }
 

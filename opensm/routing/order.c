@@ -40,10 +40,11 @@ static void weigh_shortest_paths(struct peeler *p, osm_switch_id to,
 		uint8_t in[256], out[256];
 		unsigned n_in = 0, n_out = 0;
 
-		osm_each_cable(graph, sw, port,
-			       channel) if (p->hops[channel->to] < p->hops[sw])
-			out[n_out++] = port;
-		else if (p->hops[channel->to] > p->hops[sw]) in[n_in++] = port;
+		osm_each_cable(graph, sw, port, channel)
+			if (p->hops[channel->to] < p->hops[sw])
+				out[n_out++] = port;
+			else if (p->hops[channel->to] > p->hops[sw])
+				in[n_in++] = port;
 		/* One way on for each way in; other goals pick the others. */
 		for (unsigned k = 0; k < n_in && n_out; k++) {
 			float part =
@@ -98,9 +99,10 @@ static double traffic_through(const struct peeler *p, osm_switch_id sw,
 {
 	double sum = 0;
 
-	osm_each_cable(p->graph, sw, out,
-		       channel) if (!p->gone[channel->to] && out != in) sum +=
-		(double)*turn(p, sw, in, out) + *turn(p, sw, out, in);
+	osm_each_cable(p->graph, sw, out, channel)
+		if (!p->gone[channel->to] && out != in)
+			sum += (double)*turn(p, sw, in, out) +
+			       *turn(p, sw, out, in);
 	return sum;
 }
 
@@ -110,26 +112,23 @@ static bool is_spare(struct peeler *p, osm_switch_id sw)
 	uint32_t wanted = ++p->search, found = ++p->search;
 	unsigned missing = 0, tail = 0;
 
-	osm_each_cable(p->graph, sw, port,
-		       channel) if (!p->gone[channel->to] &&
-				    p->seen[channel->to] != wanted)
-	{
-		p->seen[p->queue[0] = channel->to] = wanted;
-		missing++;
-	}
+	osm_each_cable(p->graph, sw, port, channel)
+		if (!p->gone[channel->to] && p->seen[channel->to] != wanted) {
+			p->seen[p->queue[0] = channel->to] = wanted;
+			missing++;
+		}
 	if (missing-- <= 1)
 		return true;
 	p->seen[sw] = p->seen[p->queue[tail++]] = found;
 	for (unsigned head = 0; head < tail && missing; head++) {
 		osm_switch_id at = p->queue[head];
 
-		osm_each_cable(p->graph, at, port,
-			       channel) if (!p->gone[channel->to] &&
-					    p->seen[channel->to] != found)
-		{
-			missing -= p->seen[channel->to] == wanted;
-			p->seen[p->queue[tail++] = channel->to] = found;
-		}
+		osm_each_cable(p->graph, at, port, channel)
+			if (!p->gone[channel->to] &&
+			    p->seen[channel->to] != found) {
+				missing -= p->seen[channel->to] == wanted;
+				p->seen[p->queue[tail++] = channel->to] = found;
+			}
 	}
 	return !missing;
 }
@@ -150,8 +149,7 @@ static osm_switch_id peel(struct peeler *p, unsigned start)
 		p->holds_together[best] = !is_spare(p, best);
 	} while (p->holds_together[best]);
 	/* A cable at a time, since the turn between two counts only once. */
-	osm_each_cable(p->graph, best, port, channel)
-	{
+	osm_each_cable(p->graph, best, port, channel) {
 		p->through[channel->to] -=
 			traffic_through(p, channel->to, channel->to_port);
 		for (unsigned q = 1;
@@ -204,8 +202,8 @@ osm_switch_id *osm_order_by_traffic(const struct osm_graph *graph,
 				weigh_routes(&p, routes,
 					     graph->endpoints[e].lid + i);
 	for (osm_switch_id sw = 0; sw < n; sw++)
-		osm_each_cable(graph, sw, port, channel) through[sw] +=
-			traffic_through(&p, sw, port) / 2;
+		osm_each_cable(graph, sw, port, channel)
+			through[sw] += traffic_through(&p, sw, port) / 2;
 	for (unsigned left = n; left--;)
 		order[left] = peel(&p, variant * 7919 % n);
 	g_free(p.turns);
@@ -228,11 +226,11 @@ osm_switch_id *osm_order_by_cables(const struct osm_graph *graph,
 			sw = pull[other] > pull[sw] ? other : sw;
 		order[i] = sw;
 		pull[sw] = -1;
-		osm_each_cable(graph, sw, port,
-			       channel) if (pull[channel->to] >= 0)
-			pull[channel->to] =
-				((pull[channel->to] >> 32) + 1) << 32 |
-				++meetings;
+		osm_each_cable(graph, sw, port, channel)
+			if (pull[channel->to] >= 0)
+				pull[channel->to] =
+					((pull[channel->to] >> 32) + 1) << 32 |
+					++meetings;
 	}
 	return order;
 }
@@ -240,8 +238,9 @@ osm_switch_id *osm_order_by_cables(const struct osm_graph *graph,
 static bool hangs_from(const struct osm_graph *graph, osm_switch_id sw,
 		       const bool *placed)
 {
-	osm_each_cable(graph, sw, port,
-		       channel) if (placed[channel->to]) return true;
+	osm_each_cable(graph, sw, port, channel)
+		if (placed[channel->to])
+			return true;
 	return false;
 }
 
@@ -265,9 +264,9 @@ osm_switch_id *osm_order_inherited(const struct osm_graph *graph,
 	for (unsigned i = 0; i < count && count < n; i++) {
 		osm_switch_id sw = order[i];
 
-		osm_each_cable(graph, sw, port,
-			       channel) if (!placed[channel->to])
-			placed[order[count++] = channel->to] = true;
+		osm_each_cable(graph, sw, port, channel)
+			if (!placed[channel->to])
+				placed[order[count++] = channel->to] = true;
 	}
 	return count == n ? g_steal_pointer(&order) : NULL;
 }
@@ -297,9 +296,8 @@ uint8_t *osm_order_tree(const struct osm_graph *graph,
 	uint8_t *parents = g_new0(uint8_t, graph->n_switches);
 
 	for (uint32_t rank = 0; rank < graph->n_switches; rank++)
-		osm_each_cable(graph, order[rank], port,
-			       cable) if (cable->to != order[0] &&
-					  !parents[cable->to])
-			parents[cable->to] = cable->to_port;
+		osm_each_cable(graph, order[rank], port, cable)
+			if (cable->to != order[0] && !parents[cable->to])
+				parents[cable->to] = cable->to_port;
 	return parents;
 }

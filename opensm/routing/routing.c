@@ -45,8 +45,7 @@ static bool is_worth_repair(const struct osm_graph *graph,
 {
 	unsigned known = 0;
 
-	osm_each_endpoint(graph, to)
-	{
+	osm_each_endpoint(graph, to) {
 		const uint8_t *row =
 			osm_routes_find(previous, graph->switches[to->sw].guid);
 

@@ -27,8 +27,7 @@ static void look_around(struct survey *s, osm_switch_id sw)
 	s->first_leaf[sw] = shape->level[sw] ? UINT32_MAX : sw;
 	s->parent[sw] = sw;
 	shape->divisor[sw] = 1;
-	osm_each_cable(s->graph, sw, port, cable)
-	{
+	osm_each_cable(s->graph, sw, port, cable) {
 		bool is_new = s->seen[cable->to] != sw + 1;
 
 		s->seen[cable->to] = sw + 1;
@@ -62,11 +61,11 @@ static void find_planes(struct survey *s)
 		osm_switch_id sw = s->by_level[i];
 
 		s->shape->plane[sw] = s->builds[sw].parents ? UINT32_MAX : sw;
-		osm_each_cable(s->graph, sw, port,
-			       cable) if (s->shape->level[cable->to] >
-					  s->shape->level[sw])
-			s->shape->plane[sw] =
-			MIN(s->shape->plane[sw], s->shape->plane[cable->to]);
+		osm_each_cable(s->graph, sw, port, cable)
+			if (s->shape->level[cable->to] > s->shape->level[sw])
+				s->shape->plane[sw] =
+					MIN(s->shape->plane[sw],
+					    s->shape->plane[cable->to]);
 	}
 }
 

@@ -47,12 +47,11 @@ static GArray *find_centres(const struct osm_graph *graph)
 						     0),
 						sw }),
 					1);
-			osm_each_cable(graph, sw, port,
-				       cable) for (size_t w = 0;
-						   !centres->len && w < words &&
-						   all[w];
-						   w++) near[sw * words + w] |=
-				was[cable->to * words + w];
+			osm_each_cable(graph, sw, port, cable)
+				for (size_t w = 0;
+				     !centres->len && w < words && all[w]; w++)
+					near[sw * words + w] |=
+						was[cable->to * words + w];
 		}
 	}
 	g_array_sort(centres, osm_compare_u64);
@@ -68,8 +67,7 @@ static void grow(struct planter *p, unsigned tree, osm_switch_id root)
 		uint64_t best = 0;
 
 		p->parents[sw][tree] = 0;
-		osm_each_cable(graph, sw, port, cable)
-		{
+		osm_each_cable(graph, sw, port, cable) {
 			/* A faster cable always wins. */
 			uint64_t merit =
 				p->hops[cable->to] >= p->hops[sw]
@@ -119,8 +117,7 @@ static void add_turns(const struct planter *p, unsigned tree,
 		uint8_t ports[256];
 		unsigned count = 0;
 
-		osm_each_cable(graph, sw, port, cable)
-		{
+		osm_each_cable(graph, sw, port, cable) {
 			uint32_t behind =
 				p->parents[sw][tree] == port ? below[sw]
 				: p->parents[cable->to][tree] == cable->to_port

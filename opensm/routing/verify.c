@@ -88,8 +88,7 @@ bool osm_verify_exactly(struct osm_proof *proof, const struct osm_crew *crew,
 
 	osm_turns_clear(&proof->turns);
 	osm_turns_init(&proof->turns, graph, proof->routes->n_lanes);
-	osm_each_endpoint(graph, to)
-	{
+	osm_each_endpoint(graph, to) {
 		if (osm_crew_is_stopped(crew))
 			return osm_fail(why, ECANCELED,
 					"the check was cancelled");

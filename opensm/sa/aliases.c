@@ -108,11 +108,10 @@ static void write_all(void *data)
 	if (!sa->view || sa->alias_view)
 		return;
 	g_byte_array_set_size(sa->aliases_in_flight, 0);
-	osm_each_entry(sa->registry.tables[OSM_ALIASES],
-		       entry) if (entry->extra &&
-				  osm_view_guid(sa->view, entry->owner))
-		g_byte_array_append(sa->aliases_in_flight, entry->record,
-				    ENTRY_SIZE);
+	osm_each_entry(sa->registry.tables[OSM_ALIASES], entry)
+		if (entry->extra && osm_view_guid(sa->view, entry->owner))
+			g_byte_array_append(sa->aliases_in_flight,
+					    entry->record, ENTRY_SIZE);
 	if (!sa->aliases_in_flight->len)
 		return;
 	sa->alias_view = osm_view_ref(sa->view);

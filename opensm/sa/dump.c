@@ -282,8 +282,7 @@ static void write_records(GString *text, const struct osm_sa *sa)
 					       OSM_SERVICES };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(order); i++)
-		osm_each_entry(sa->registry.tables[order[i]], entry)
-		{
+		osm_each_entry(sa->registry.tables[order[i]], entry) {
 			write_line(text, sa, order[i], entry);
 			if (order[i] == OSM_GROUPS)
 				osm_each_entry_with(

@@ -318,8 +318,7 @@ static void list(struct osm_query *q)
 	osm_each_entry_with(
 		q->sa->registry.tables[OSM_SUBSCRIPTIONS], q->wanted,
 		OSM_ASKS(q, inform_record, subscriber_gid) ? IB_GID_SIZE : 0,
-		entry)
-	{
+		entry) {
 		number = entry->owner == owner ? number + 1 : 0;
 		owner = entry->owner;
 		memcpy(record, entry->record, sizeof(record));

@@ -53,8 +53,7 @@ void osm_groups_listeners(void *data, uint16_t mlid, GArray *listeners)
 	if (!at || !at->groups)
 		return;
 	osm_each_entry_with(sa->registry.tables[OSM_MEMBERS], at->mgid,
-			    at->shared ? SNM_PREFIX : IB_GID_SIZE, member)
-	{
+			    at->shared ? SNM_PREFIX : IB_GID_SIZE, member) {
 		struct osm_listener listener = {
 			member->owner,
 			OF(member->record, join_state) &
@@ -123,11 +122,11 @@ static unsigned choose_mlid(struct osm_sa *sa, const uint8_t *group)
 
 	if (sa->view->settings.config->consolidate_ipv6_snm_req &&
 	    is_solicited_node(group))
-		osm_each_entry_with(
-			sa->registry.tables[OSM_GROUPS], group, SNM_PREFIX,
-			twin) if (!((OF(twin->record, pkey) ^ OF(group, pkey)) &
-				    IB_PKEY_BASE)) return OF(twin->record,
-							     mlid);
+		osm_each_entry_with(sa->registry.tables[OSM_GROUPS], group,
+				    SNM_PREFIX, twin)
+			if (!((OF(twin->record, pkey) ^ OF(group, pkey)) &
+			      IB_PKEY_BASE))
+				return OF(twin->record, mlid);
 	while ((at = mlid_at(sa, IB_LID_MIN_MULTICAST + sa->first_free_mlid)) &&
 	       at->groups)
 		sa->first_free_mlid++;
@@ -150,10 +149,10 @@ static bool is_kept(void *data, const struct osm_entry *group)
 	if (group->extra)
 		return true;
 	osm_each_entry_with(sa->registry.tables[OSM_MEMBERS], group->record,
-			    IB_GID_SIZE,
-			    member) if (OF(member->record, join_state) &
-					(IB_JOIN_FULL |
-					 IB_JOIN_SEND_ONLY_FULL)) return true;
+			    IB_GID_SIZE, member)
+		if (OF(member->record, join_state) &
+		    (IB_JOIN_FULL | IB_JOIN_SEND_ONLY_FULL))
+			return true;
 	return false;
 }
 
@@ -167,8 +166,9 @@ void osm_groups_tidy(struct osm_sa *sa, const uint8_t *mgid)
 static void dissolve(struct osm_sa *sa, const uint8_t *mgid)
 {
 	osm_each_entry_with(sa->registry.tables[OSM_MEMBERS], mgid, IB_GID_SIZE,
-			    member) if (osm_view_guid(sa->view, member->owner))
-		osm_ports_note(sa, member->owner, true);
+			    member)
+		if (osm_view_guid(sa->view, member->owner))
+			osm_ports_note(sa, member->owner, true);
 }
 
 struct stale {

@@ -382,10 +382,10 @@ static void list_members(struct osm_query *q, const uint8_t *group)
 	find_member(q, group, key);
 	memcpy(record, group, sizeof(record));
 	if (q->trusted || ASKS(port_gid))
-		osm_each_entry_with(
-			q->sa->registry.tables[OSM_MEMBERS], key,
-			ASKS(port_gid) ? 2 * IB_GID_SIZE : IB_GID_SIZE, member)
-		{
+		osm_each_entry_with(q->sa->registry.tables[OSM_MEMBERS], key,
+				    ASKS(port_gid) ? 2 * IB_GID_SIZE
+						   : IB_GID_SIZE,
+				    member) {
 			ib_record_copy(q->record,
 				       BIT(port_gid) | BIT(join_state) |
 					       BIT(proxy_join),
@@ -410,10 +410,9 @@ static void list_members(struct osm_query *q, const uint8_t *group)
 static void list(struct osm_query *q)
 {
 	osm_each_entry_with(q->sa->registry.tables[OSM_GROUPS], q->wanted,
-			    ASKS(mgid) ? IB_GID_SIZE : 0,
-			    group) if (!q->status &&
-				       group_matches(q, group->record))
-		list_members(q, group->record);
+			    ASKS(mgid) ? IB_GID_SIZE : 0, group)
+		if (!q->status && group_matches(q, group->record))
+			list_members(q, group->record);
 }
 
 const struct osm_handler osm_member_handlers[] = {

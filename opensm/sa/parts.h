@@ -194,6 +194,7 @@ void osm_backlog_add(struct osm_backlog *backlog, struct osm_query *q);
 /* ports.c */
 
 void osm_ports_note(struct osm_sa *sa, uint64_t guid, bool must_reregister);
+void osm_ports_doubt(struct osm_sa *sa);
 
 /* records.c and paths.c; each list ends with a zeroed row. */
 

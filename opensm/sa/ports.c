@@ -19,6 +19,15 @@ void osm_ports_note(struct osm_sa *sa, uint64_t guid, bool must_reregister)
 			 must_reregister);
 }
 
+/* In the journal at once, so that a crash cannot cancel the debt. */
+void osm_ports_doubt(struct osm_sa *sa)
+{
+	g_autoptr(GTree) ports = osm_registry_copy(&sa->registry, OSM_PORTS);
+
+	osm_each_entry(ports, port)
+		osm_ports_note(sa, port->owner, true);
+}
+
 static bool is_not_among(void *guids, const struct osm_entry *entry)
 {
 	return !g_hash_table_contains(guids, &entry->owner);
@@ -111,7 +120,7 @@ static void welcome(struct osm_sa *sa)
 		if (!known)
 			osm_report_port(sa, IB_TRAP_GID_IN_SERVICE, sa->view,
 					end, end->guid);
-		if (!known || !live || sa->journal == OSM_JOURNAL_DOUBTFUL)
+		if (!known || !live)
 			osm_ports_note(sa, end->guid, live);
 		if (known && !live) {
 			g_hash_table_add(bounced, end);
@@ -128,8 +137,7 @@ static void mark_debtors(struct osm_sa *sa, struct osm_fabric *fabric)
 	const struct osm_config *config = sa->view->settings.config;
 
 	sa->debtors = 0;
-	osm_each_entry(sa->registry.tables[OSM_PORTS], entry)
-	{
+	osm_each_entry(sa->registry.tables[OSM_PORTS], entry) {
 		const struct osm_port *twin =
 			entry->extra
 				? osm_view_guid(sa->view, entry->owner)->port
@@ -207,5 +215,7 @@ void osm_sa_replay(struct osm_sa *sa, const char *line)
 void osm_sa_inherit(struct osm_sa *sa, uint16_t lid, bool lacks_nothing)
 {
 	sa->inherited_lid = lid;
-	sa->journal = lacks_nothing ? OSM_JOURNAL_WHOLE : OSM_JOURNAL_DOUBTFUL;
+	sa->journal = OSM_JOURNAL_WHOLE;
+	if (!lacks_nothing)
+		osm_ports_doubt(sa);
 }

@@ -84,8 +84,7 @@ static void ports_of(struct osm_query *q, const struct osm_end *end,
 					 : 0));
 
 	q->mask &= ~loose;
-	each_port_behind(end, port)
-	{
+	each_port_behind(end, port) {
 		if ((loose & INNER(port_info, capability_mask) &&
 		     IB_GET(wanted, port_info, capability_mask) &
 			     ~OSM_PORT(port, capability_mask)) ||
@@ -152,8 +151,7 @@ static void trees_of(struct osm_query *q, const struct osm_end *end,
 static void links_of(struct osm_query *q, const struct osm_end *end,
 		     uint8_t *record)
 {
-	each_port_behind(end, port)
-	{
+	each_port_behind(end, port) {
 		const struct osm_end *far =
 			port->peer
 				? osm_view_guid(q->view,
@@ -174,18 +172,19 @@ static void links_of(struct osm_query *q, const struct osm_end *end,
 static void keys_of(struct osm_query *q, const struct osm_end *end,
 		    uint8_t *record)
 {
-	each_port_behind(end, port) for (unsigned first = 0;
-					 port->pkeys_known &&
-					 first < osm_port_pkey_capacity(port);
-					 first += IB_PKEY_BLOCK_SIZE)
-	{
-		IB_SET(record, pkey_record, port, port->num);
-		IB_SET(record, pkey_record, block, first / IB_PKEY_BLOCK_SIZE);
-		for (unsigned i = 0; i < IB_PKEY_BLOCK_SIZE; i++)
-			ib_set_bits(IB_AT(record, pkey_record, table), 16 * i,
-				    16, osm_port_pkey(port, first + i));
-		osm_query_offer(q, record);
-	}
+	each_port_behind(end, port)
+		for (unsigned first = 0;
+		     port->pkeys_known && first < osm_port_pkey_capacity(port);
+		     first += IB_PKEY_BLOCK_SIZE) {
+			IB_SET(record, pkey_record, port, port->num);
+			IB_SET(record, pkey_record, block,
+			       first / IB_PKEY_BLOCK_SIZE);
+			for (unsigned i = 0; i < IB_PKEY_BLOCK_SIZE; i++)
+				ib_set_bits(IB_AT(record, pkey_record, table),
+					    16 * i, 16,
+					    osm_port_pkey(port, first + i));
+			osm_query_offer(q, record);
+		}
 }
 
 /* Lists a record whose table is yet to be read. */
@@ -216,12 +215,12 @@ static void lanes_of(struct osm_query *q, const struct osm_end *end,
 		offer_blank(q, record);
 		return;
 	}
-	each_port_behind(end, out) osm_each_port_of(out->node, in)
-	{
-		IB_SET(record, sl2vl_record, in_port, in->num);
-		IB_SET(record, sl2vl_record, out_port, out->num);
-		offer_blank(q, record);
-	}
+	each_port_behind(end, out)
+		osm_each_port_of(out->node, in) {
+			IB_SET(record, sl2vl_record, in_port, in->num);
+			IB_SET(record, sl2vl_record, out_port, out->num);
+			offer_blank(q, record);
+		}
 }
 
 static struct osm_smp fetch_lanes(const struct osm_view *view,
@@ -242,13 +241,12 @@ static void weights_of(struct osm_query *q, const struct osm_end *end,
 		       uint8_t *record)
 {
 	ignore_ports_of_adapter(q, end, IB_COMPONENT(vlarb_record, port));
-	each_port_behind(end, port) for (unsigned block = 1; block <= 4;
-					 block++)
-	{
-		IB_SET(record, vlarb_record, port, port->num);
-		IB_SET(record, vlarb_record, block, block);
-		offer_blank(q, record);
-	}
+	each_port_behind(end, port)
+		for (unsigned block = 1; block <= 4; block++) {
+			IB_SET(record, vlarb_record, port, port->num);
+			IB_SET(record, vlarb_record, block, block);
+			offer_blank(q, record);
+		}
 }
 
 static struct osm_smp fetch_weights(const struct osm_view *view,

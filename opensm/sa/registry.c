@@ -76,8 +76,7 @@ GTree *osm_registry_copy(const struct osm_registry *r, enum osm_kind kind)
 {
 	GTree *copy = new_table(kind);
 
-	osm_each_entry(r->tables[kind], entry)
-	{
+	osm_each_entry(r->tables[kind], entry) {
 		struct osm_entry *twin =
 			g_memdup2(entry, sizeof(*entry) + kinds[kind].size);
 
@@ -273,8 +272,10 @@ void osm_registry_filter(struct osm_registry *r, enum osm_kind kind,
 {
 	g_autoptr(GByteArray) keys = g_byte_array_new();
 
-	osm_each_entry(r->tables[kind], entry) if (!keep || !keep(data, entry))
-		g_byte_array_append(keys, entry->record, kinds[kind].key_size);
+	osm_each_entry(r->tables[kind], entry)
+		if (!keep || !keep(data, entry))
+			g_byte_array_append(keys, entry->record,
+					    kinds[kind].key_size);
 	for (size_t at = 0; at < keys->len; at += kinds[kind].key_size)
 		osm_registry_drop(r, kind, keys->data + at);
 }

@@ -306,6 +306,8 @@ struct osm_sa *osm_sa_new(const struct osm_sa_options *options,
 					      registry_changed, send_held, sa };
 	sa->journal =
 		osm_registry_open(&sa->registry, options->state_folder, notes);
+	if (sa->journal == OSM_JOURNAL_DOUBTFUL)
+		osm_ports_doubt(sa);
 	if (sa->journal != OSM_JOURNAL_NEWER)
 		sa->binding = osm_vendor_bind(options->vendor, &info, error);
 	if (!sa->binding)

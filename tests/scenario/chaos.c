@@ -43,6 +43,10 @@ static void reap(void *data)
 {
 	if (c.doomed)
 		world_kill(c.doomed);
+	/* What it said after its last write, a dead manager could not have
+	 * said. */
+	for (unsigned m = 0; c.disk_is_gone && m < c.n_members; m++)
+		host_forget(c.members[m].host);
 	c.doomed = NULL;
 	c.disk_is_gone = false;
 	c.smps_left = c.writes_left = 0;

@@ -7,9 +7,20 @@
 #ifdef __SANITIZE_ADDRESS__
 /* NOLINTNEXTLINE(bugprone-reserved-identifier): ASan's own name. */
 size_t __sanitizer_get_current_allocated_bytes(void);
-#define BYTES_IN_USE __sanitizer_get_current_allocated_bytes()
+#define bytes_in_use __sanitizer_get_current_allocated_bytes
 #else
-#define BYTES_IN_USE (mallinfo2().uordblks + mallinfo2().hblkhd)
+/* glibc counts the blocks in its thread cache as used, so that is filled first.
+ */
+static size_t bytes_in_use(void)
+{
+	void *volatile blocks[8 * 64];
+
+	for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+		blocks[i] = g_malloc(24 + i / 8 * 16);
+	for (size_t i = 0; i < G_N_ELEMENTS(blocks); i++)
+		g_free(blocks[i]);
+	return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
 #endif
 
 /* The hosts that come and go, the groups, and the traps are new each time. */
@@ -57,10 +68,10 @@ static void thirty_days_leave_memory_flat(void)
 		if (hour % 12 == 1)
 			world_launch_nth(w, 1, "%s", flags);
 		live_for_an_hour(w, random, hour);
-		early = hour < 5 * 24 ? MAX(early, BYTES_IN_USE) : early;
+		early = hour < 5 * 24 ? MAX(early, bytes_in_use()) : early;
 	}
-	printf("[%zu, then %zu bytes] ", early, BYTES_IN_USE);
-	CHECK(BYTES_IN_USE < early + 32768, "it grew");
+	printf("[%zu, then %zu bytes] ", early, bytes_in_use());
+	CHECK(bytes_in_use() < early + 32768, "it grew");
 	judge_from_local(w);
 }
 

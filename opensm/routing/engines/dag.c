@@ -126,15 +126,17 @@ uint8_t *osm_dag_add_tree(struct osm_dag *dag)
 	uint8_t *parents = osm_order_tree(graph, order);
 
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
-		osm_each_cable(graph, sw, in, back) osm_each_cable(
-			graph, sw, out,
-			on) if (in != out &&
-				is_in_tree(parents, sw, in, back) &&
-				is_in_tree(parents, sw, out, on))
-			osm_dag_add(dag,
-				    graph->switches[back->to].first_channel +
-					    back->to_port,
-				    out);
+		osm_each_cable(graph, sw, in, back)
+			osm_each_cable(graph, sw, out, on)
+				if (in != out &&
+				    is_in_tree(parents, sw, in, back) &&
+				    is_in_tree(parents, sw, out, on))
+					osm_dag_add(
+						dag,
+						graph->switches[back->to]
+								.first_channel +
+							back->to_port,
+						out);
 	osm_dag_settle(dag, true);
 	return parents;
 }

@@ -16,8 +16,7 @@ struct osm_routes *osm_file(const struct osm_routing_request *request,
 		return NULL;
 	}
 	routes = osm_routes_for(graph, graph->top_lid);
-	osm_each_hint(request->hints, OSM_HINT_TABLES, hint)
-	{
+	osm_each_hint(request->hints, OSM_HINT_TABLES, hint) {
 		const struct osm_endpoint *to =
 			g_hash_table_lookup(ends, &hint->value);
 		uint8_t *row = osm_routes_find(routes, hint->guid);

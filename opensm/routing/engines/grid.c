@@ -40,11 +40,10 @@ static bool suits(const struct osm_grid *grid, osm_switch_id sw, uint32_t cell)
 {
 	if (cell == OSM_NO_CELL || grid->cells[cell] != OSM_NO_SWITCH)
 		return false;
-	osm_each_cable(
-		grid->graph, sw, port,
-		cable) if (grid->cell_of[cable->to] != OSM_NO_CELL &&
-			   !touch(grid, cell,
-				  grid->cell_of[cable->to])) return false;
+	osm_each_cable(grid->graph, sw, port, cable)
+		if (grid->cell_of[cable->to] != OSM_NO_CELL &&
+		    !touch(grid, cell, grid->cell_of[cable->to]))
+			return false;
 	return true;
 }
 
@@ -65,8 +64,8 @@ static struct guess surest(const struct osm_grid *grid)
 		struct guess guess = { sw };
 		uint32_t beside = OSM_NO_CELL;
 
-		osm_each_cable(grid->graph, sw, port, cable) beside =
-			MIN(beside, grid->cell_of[cable->to]);
+		osm_each_cable(grid->graph, sw, port, cable)
+			beside = MIN(beside, grid->cell_of[cable->to]);
 		if (grid->cell_of[sw] != OSM_NO_CELL || beside == OSM_NO_CELL)
 			continue;
 		for (unsigned way = 0; way < MOST_CHOICES; way++) {

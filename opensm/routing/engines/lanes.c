@@ -69,7 +69,9 @@ struct osm_routes *osm_assign_lanes(const struct osm_routing_request *request,
 	if (!loop && !first)
 		return routes;
 
-	osm_each_endpoint(graph, end) if (!end->port) own[end->sw] = end;
+	osm_each_endpoint(graph, end)
+		if (!end->port)
+			own[end->sw] = end;
 	/* Multicast runs on lane 0, and needs a tree there. */
 	if (!first) {
 		g_ptr_array_add(dags, osm_dag_new(graph));

@@ -24,26 +24,23 @@ GPtrArray *osm_endpoints_in_order(const struct osm_routing_request *request,
 	GPtrArray *order = g_ptr_array_new();
 
 	for (unsigned i = 0; i < n_kinds; i++)
-		osm_each_hint(request->hints, kinds[i], hint)
-		{
+		osm_each_hint(request->hints, kinds[i], hint) {
 			void *end = g_hash_table_lookup(ends, &hint->guid);
 
 			if (end && g_hash_table_add(taken, end))
 				g_ptr_array_add(order, end);
 		}
-	osm_each_endpoint(graph, end)
-	{
+	osm_each_endpoint(graph, end) {
 		if (g_hash_table_add(taken, (void *)end))
 			g_ptr_array_add(order, (void *)end);
-		osm_each_hint(
-			request->hints, OSM_HINT_HOST_PORTS,
-			hint) for (unsigned i = 1;
-				   !end->port &&
-				   i <= graph->switches[end->sw].n_hosts;
-				   i++) if (end[i].port == hint->port &&
-					    g_hash_table_add(taken,
-							     (void *)&end[i]))
-			g_ptr_array_add(order, (void *)&end[i]);
+		osm_each_hint(request->hints, OSM_HINT_HOST_PORTS, hint)
+			for (unsigned i = 1;
+			     !end->port &&
+			     i <= graph->switches[end->sw].n_hosts;
+			     i++)
+				if (end[i].port == hint->port &&
+				    g_hash_table_add(taken, (void *)&end[i]))
+					g_ptr_array_add(order, (void *)&end[i]);
 	}
 	return order;
 }
@@ -57,8 +54,7 @@ GArray *osm_named_roots(const struct osm_routing_request *request,
 	GArray *roots = g_array_new(FALSE, FALSE, sizeof(osm_switch_id));
 	unsigned missing = 0;
 
-	osm_each_hint(request->hints, OSM_HINT_ROOTS, hint)
-	{
+	osm_each_hint(request->hints, OSM_HINT_ROOTS, hint) {
 		const struct osm_endpoint *end =
 			g_hash_table_lookup(ends, &hint->guid);
 

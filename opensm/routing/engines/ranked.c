@@ -46,9 +46,9 @@ static bool attach(struct ladder *l, osm_switch_id sw, enum way way,
 
 	if (l->hops[sw] < FAR)
 		return true;
-	osm_each_cable(l->graph, sw, port,
-		       cable) if (leads(l, sw, cable->to, way)) least =
-		MIN(least, l->hops[cable->to] + 1);
+	osm_each_cable(l->graph, sw, port, cable)
+		if (leads(l, sw, cable->to, way))
+			least = MIN(least, l->hops[cable->to] + 1);
 	osm_each_cable(l->graph, sw, port, cable)
 		allowed[l->graph->switches[sw].first_channel + port] =
 			leads(l, sw, cable->to, way) &&
@@ -94,11 +94,10 @@ static struct osm_routes *route(const struct osm_routing_request *request,
 	for (osm_switch_id sw = 0; sw < n; sw++)
 		places[sw] = (struct place){ levels[sw],
 					     graph->switches[sw].guid, sw };
-	osm_each_hint(request->hints, OSM_HINT_IDS,
-		      hint) if (osm_graph_find(graph, hint->guid) !=
-				OSM_NO_SWITCH)
-		places[osm_graph_find(graph, hint->guid)]
-			.id = hint->value;
+	osm_each_hint(request->hints, OSM_HINT_IDS, hint)
+		if (osm_graph_find(graph, hint->guid) != OSM_NO_SWITCH)
+			places[osm_graph_find(graph, hint->guid)].id =
+				hint->value;
 	qsort(places, n, sizeof(*places), by_place);
 	for (uint32_t i = 0; i < n; i++)
 		numbers[i] = places[i].sw;
@@ -180,8 +179,7 @@ static bool *find_compute_nodes(const struct osm_routing_request *request)
 				graph->n_endpoints);
 
 	osm_each_hint(request->hints, listed ? OSM_HINT_COMPUTE : OSM_HINT_IO,
-		      hint)
-	{
+		      hint) {
 		const struct osm_endpoint *end =
 			g_hash_table_lookup(ends, &hint->guid);
 

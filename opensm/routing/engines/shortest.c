@@ -20,8 +20,7 @@ static void weigh(const struct finder *f, osm_switch_id goal)
 	for (unsigned head = 0; head < queue->len; head++) {
 		osm_switch_id sw = g_array_index(queue, osm_switch_id, head);
 
-		osm_each_cable(graph, sw, port, cable)
-		{
+		osm_each_cable(graph, sw, port, cable) {
 			uint32_t cost = f->cost[sw] + 1 +
 					f->weights[graph->switches[cable->to]
 							   .first_channel +
@@ -69,8 +68,7 @@ static struct osm_routes *route(const struct osm_routing_request *request,
 	g_autofree osm_port_list *orders =
 		in_order ? osm_search_orders(request) : NULL;
 
-	osm_each_hint(request->hints, OSM_HINT_WEIGHTS, hint)
-	{
+	osm_each_hint(request->hints, OSM_HINT_WEIGHTS, hint) {
 		const struct osm_endpoint *end =
 			g_hash_table_lookup(ends, &hint->guid);
 

@@ -14,8 +14,7 @@ osm_port_list *osm_search_orders(const struct osm_routing_request *request)
 	const struct osm_graph *graph = request->graph;
 	osm_port_list *orders = g_new0(osm_port_list, graph->n_switches);
 
-	osm_each_hint(request->hints, OSM_HINT_PORT_ORDER, hint)
-	{
+	osm_each_hint(request->hints, OSM_HINT_PORT_ORDER, hint) {
 		osm_switch_id sw = osm_graph_find(graph, hint->guid);
 
 		if (sw != OSM_NO_SWITCH &&
@@ -82,8 +81,7 @@ static void mark_ignored(struct spreader *s)
 	const struct osm_graph *graph = s->request->graph;
 	g_autoptr(GHashTable) ends = osm_endpoints_by_guid(graph);
 
-	osm_each_hint(s->request->hints, OSM_HINT_IGNORED, hint)
-	{
+	osm_each_hint(s->request->hints, OSM_HINT_IGNORED, hint) {
 		const struct osm_endpoint *end =
 			g_hash_table_lookup(ends, &hint->guid);
 

@@ -46,8 +46,7 @@ static void by_fewest_hops(struct loader *l, osm_switch_id goal, unsigned lid)
 					  ->to
 				: OSM_NO_SWITCH;
 
-		osm_each_cable(l->graph, sw, port, cable)
-		{
+		osm_each_cable(l->graph, sw, port, cable) {
 			float cost = l->cost[cable->to] +
 				     l->load[channel_of(l, sw, port)];
 
@@ -105,8 +104,7 @@ static uint32_t search_turns(struct loader *l, osm_switch_id goal, unsigned lid,
 				  *entry(l, l->graph->channels[c].to, lid))))
 			continue;
 		*entry(l, l->queue[count++] = best.sw, lid) = best.port;
-		osm_each_cable(l->graph, best.sw, port, cable)
-		{
+		osm_each_cable(l->graph, best.sw, port, cable) {
 			struct offer next = {
 				best.cost + 1 +
 					l->load[channel_of(l, cable->to,

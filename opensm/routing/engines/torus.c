@@ -9,8 +9,9 @@ static bool joined(const struct osm_grid *grid, uint32_t from, uint32_t to)
 {
 	if (to == OSM_NO_CELL || grid->cells[to] == OSM_NO_SWITCH)
 		return false;
-	osm_each_cable(grid->graph, grid->cells[from], port,
-		       cable) if (cable->to == grid->cells[to]) return true;
+	osm_each_cable(grid->graph, grid->cells[from], port, cable)
+		if (cable->to == grid->cells[to])
+			return true;
 	return false;
 }
 
@@ -115,11 +116,10 @@ static void set_lanes(const struct osm_grid *grid, struct osm_routes *routes)
 	routes->axes = g_malloc0_n(n, sizeof(*routes->axes));
 	for (osm_switch_id sw = 0; sw < n; sw++)
 		for (unsigned axis = 0; axis < OSM_AXES; axis++) {
-			osm_each_cable(grid->graph, sw, port,
-				       cable) if (gap(grid, grid->cell_of[sw],
-						      grid->cell_of[cable->to],
-						      axis))
-				routes->axes[sw][port] = axis + 1;
+			osm_each_cable(grid->graph, sw, port, cable)
+				if (gap(grid, grid->cell_of[sw],
+					grid->cell_of[cable->to], axis))
+					routes->axes[sw][port] = axis + 1;
 			for (osm_switch_id goal = 0; goal < n; goal++)
 				routes->sls[sw * n + goal] |=
 					crosses_dateline(
@@ -145,19 +145,17 @@ static void grow_tree(const struct osm_grid *grid, struct osm_routes *routes)
 		for (uint32_t i = 0; i < count; i++) {
 			osm_switch_id sw = members[i];
 
-			osm_each_cable(
-				graph, sw, port,
-				cable) if (cable->to &&
-					   !routes->tree[cable->to] &&
-					   routes->axes[sw][port] ==
-						   round % OSM_AXES + 1 &&
-					   (round >= 2 * OSM_AXES ||
-					    !crosses_dateline(
-						    grid, grid->cell_of[sw],
-						    grid->cell_of[cable->to],
-						    round % OSM_AXES)))
-				routes->tree[members[count++] = cable->to] =
-				cable->to_port;
+			osm_each_cable(graph, sw, port, cable)
+				if (cable->to && !routes->tree[cable->to] &&
+				    routes->axes[sw][port] ==
+					    round % OSM_AXES + 1 &&
+				    (round >= 2 * OSM_AXES ||
+				     !crosses_dateline(grid, grid->cell_of[sw],
+						       grid->cell_of[cable->to],
+						       round % OSM_AXES)))
+					routes->tree[members[count++] =
+							     cable->to] =
+						cable->to_port;
 		}
 }
 
