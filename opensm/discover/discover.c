@@ -393,6 +393,7 @@ static void doubt(struct osm_node *node, bool heavy)
 {
 	node->present = false;
 	node->described &= !heavy;
+	node->mft_known &= !heavy;
 	osm_each_port_of(node, port) {
 		enum ib_port_state state = osm_port_state(port);
 

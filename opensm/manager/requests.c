@@ -138,8 +138,8 @@ static bool is_damped(struct osm_sm *sm, const struct osm_end *sender,
 }
 
 /* Makes the trap its own TrapRepress. Its sender is known by the LID that it
- * came from. */
-static void take_trap(struct osm_sm *sm, const struct osm_mad_addr *from,
+ * came from. False if we lack the key that the TrapRepress needs. */
+static bool take_trap(struct osm_sm *sm, const struct osm_mad_addr *from,
 		      uint8_t *smp)
 {
 	struct ib_notice notice;
@@ -173,6 +173,7 @@ static void take_trap(struct osm_sm *sm, const struct osm_mad_addr *from,
 	       sender && from->lid == notice.issuer_lid
 		       ? osm_ledger_m_key(&sm->state.ledger, sender->guid)
 		       : 0);
+	return sender || !sm->settings.config->m_key;
 }
 
 /* A TrapRepress with a wrong key draws the next trap, and so on for ever. */
@@ -203,13 +204,11 @@ void osm_sm_receive(void *data, const struct osm_mad_addr *from,
 			      IB_GET(request, mad, method) == IB_METHOD_TRAP)))
 		return;
 	memcpy(mad, request, MIN(size, sizeof(mad)));
-	if (IB_GET(mad, mad, method) == IB_METHOD_TRAP &&
-	    would_echo(sm, IB_AT(mad, smp, data)))
-		return;
-	if (IB_GET(mad, mad, method) == IB_METHOD_TRAP)
-		take_trap(sm, from, mad);
-	else
+	if (IB_GET(mad, mad, method) != IB_METHOD_TRAP)
 		osm_election_answer(&sm->election, mad);
+	else if (would_echo(sm, IB_AT(mad, smp, data)) ||
+		 !take_trap(sm, from, mad))
+		return;
 	/* The hop pointer and the paths go back just as they came. */
 	if (mgmt_class == IB_CLASS_DR_SMP) {
 		binding = osm_transport_binding(sm->transport);

@@ -62,12 +62,17 @@ static uint16_t *add_end(struct osm_view *view, const struct osm_plan *plan,
 		if (osm_port_pkey(port, i) &&
 		    osm_port_pkey(port, i) == osm_plan_pkey(plan, port, i))
 			keys[end->n_keys++] = osm_port_pkey(port, i);
+	for (unsigned i = 0; i < at->n_pkeys; i++)
+		if (osm_plan_pkey(plan, port, i) &&
+		    osm_port_pkey(port, i) != osm_plan_pkey(plan, port, i))
+			keys[end->n_keys + end->n_due++] =
+				osm_plan_pkey(plan, port, i);
 	for (unsigned i = 0; i < 1U << at->lmc; i++)
 		view->by_lid[at->lid + i] = view->n_ends;
 	g_hash_table_add(view->by_guid, end);
 	if (port->num)
 		narrow(&view->weakest_host, link.mbps, link.mtu);
-	return keys + end->n_keys;
+	return keys + end->n_keys + end->n_due;
 }
 
 struct osm_view *osm_view_new(const struct osm_fabric *fabric,
@@ -140,6 +145,14 @@ void osm_view_unref(struct osm_view *view)
 const struct osm_end *osm_view_guid(const struct osm_view *view, uint64_t guid)
 {
 	return g_hash_table_lookup(view->by_guid, &guid);
+}
+
+bool osm_end_belongs(const struct osm_end *end, uint16_t pkey)
+{
+	for (unsigned i = 0; i < end->n_keys + end->n_due; i++)
+		if (!((end->keys[i] ^ pkey) & IB_PKEY_BASE))
+			return true;
+	return false;
 }
 
 uint16_t osm_end_key(const struct osm_end *end, uint16_t pkey)

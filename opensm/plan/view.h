@@ -17,6 +17,8 @@ struct osm_end {
 	osm_switch_id sw;     /* OSM_NO_SWITCH if there is none. */
 	uint16_t lid, n_keys;
 	uint8_t lmc, mtu, sw_port;
+	uint16_t n_due; /* After the keys: those it has a right to, and may
+			   lack. */
 };
 
 struct osm_hop {
@@ -64,6 +66,8 @@ static inline const struct osm_end *osm_view_lid(const struct osm_view *view,
 
 const struct osm_end *osm_view_guid(const struct osm_view *view, uint64_t guid);
 
+/* By the policy, whether or not its table shows that yet. */
+bool osm_end_belongs(const struct osm_end *end, uint16_t pkey);
 /* Its best key for the partition, whatever bit `pkey` has; 0 if it has none. */
 uint16_t osm_end_key(const struct osm_end *end, uint16_t pkey);
 /* The first key with which `from` can talk to `to`, or 0. */

@@ -246,7 +246,7 @@ static bool may_stay(void *data, const struct osm_entry *member)
 		osm_registry_find(&sa->registry, OSM_GROUPS, member->record);
 
 	return end && group && end->guid == member->owner &&
-	       osm_end_key(end, OF(group->record, pkey));
+	       osm_end_belongs(end, OF(group->record, pkey));
 }
 
 void osm_groups_review(struct osm_sa *sa, bool new_policy)

@@ -90,7 +90,7 @@ static bool keeps_its_key(void *data, const struct osm_entry *service)
 		osm_view_guid(((struct osm_sa *)data)->view, service->owner);
 	uint16_t pkey = IB_GET(service->record, service_record, pkey);
 
-	return !end || !(pkey & IB_PKEY_BASE) || osm_end_key(end, pkey);
+	return !end || !(pkey & IB_PKEY_BASE) || osm_end_belongs(end, pkey);
 }
 
 static void see_off(struct osm_sa *sa, struct osm_view *old)

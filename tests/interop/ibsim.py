@@ -103,6 +103,23 @@ class Ibsim(Case):
             self.assertIn("Standing by", ours.said())
             self.assertEqual(ours.counts().sets, 0)
 
+    def test_we_and_opensm_take_turns(self):
+        """Each hands over to the other's higher priority, and takes over when the other dies."""
+        quick = self.write("quick", "sminfo_polling_timeout 300\npolling_retry_number 3\n")
+        for low, high in (PEER, OPENSM), (OPENSM, PEER), (OPENSM, OPENSM):
+            with self.subTest(low=low, high=high), rig.Fabric("fattree2:4") as fabric:
+                def is_master(priority):
+                    return f"priority {priority} state 3" in fabric.run("sminfo", host=5).stdout
+
+                fabric.start(low, "-d2", "-F", quick, "-s", 1, "-p", 1, name="low")
+                wait_for(lambda: is_master(1), "the first master")
+                second = fabric.start(high, "-d2", "-F", quick, "-s", 1, "-p", 9, host=3, name="high")
+                wait_for(lambda: is_master(9) and "SUBNET UP" in second.said(), "the handover")
+                self.audit(fabric)
+                second.kill()
+                wait_for(lambda: is_master(1), "the takeover")
+                wait_for(lambda: rig.sound(fabric.audit()), "one SM LID")
+
     def test_ibdmchk_reads_our_dumps(self):
         need("ibdmchk")
         with rig.Fabric("torus:3x4:1") as fabric:

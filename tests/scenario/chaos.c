@@ -343,4 +343,12 @@ static void all_heals_and_no_key_strays(void)
 		run_seed(seed);
 }
 
-TEST_MAIN(TEST(all_heals_and_no_key_strays))
+static void seeds_that_once_failed(void)
+{
+	static const uint32_t seeds[] = { 478, 548, 709, 775, 975 };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
+		run_seed(seeds[i]);
+}
+
+TEST_MAIN(TEST(all_heals_and_no_key_strays), TEST(seeds_that_once_failed))
