@@ -20,6 +20,12 @@ unsigned ib_most_lanes(unsigned width_bits);
 /* 0 if no link has that many lanes. */
 uint8_t ib_width_bit(unsigned lanes);
 
+/* From the code in vl_cap or operational_vls. */
+static inline unsigned ib_data_vls(unsigned code)
+{
+	return code > 4 ? 15 : code > 1 ? 1U << (code - 1) : 1;
+}
+
 /* The SA's codes for rates, which are not in order. 0 for an unknown code. */
 unsigned ib_rate_mbps(unsigned code);
 /* The fastest rate that is not above `mbps`, among the codes up to `last`. */

@@ -147,6 +147,15 @@ bool ib_field_set(const struct ib_wire_field *field, void *wire, unsigned index,
 
 IB_LAYOUTS(IB_DECLARE)
 
+/* Its field in PortCounters. */
+static inline const struct ib_wire_field *
+ib_counter_field(enum ib_counter counter)
+{
+	/* The three fields that select are among the counters. */
+	return &ib_port_counters_layout()
+			->fields[counter + (counter < 9 ? 2 : 3)];
+}
+
 /* A response echoes a whole TID; a request gets the high half of its own. */
 static inline bool ib_is_response(const void *mad)
 {

@@ -3,7 +3,7 @@ nodist_unit_DATA = etc/opensm.service etc/opensm@.service
 samplesdir = $(docdir)/examples
 nodist_samples_DATA = etc/opensm.logrotate
 dist_samples_DATA = doc/example.c etc/opensm.conf.sample \
-	etc/partitions.conf.sample etc/fabrics/two-tenants.partitions \
+	etc/partitions.conf.sample etc/qos-policy.conf.sample etc/fabrics/two-tenants.partitions \
 	etc/fabrics/two-tenants.topo
 dist_pkglibexec_SCRIPTS = etc/start-ports
 EXTRA_DIST += etc/opensm.service.in etc/opensm@.service.in \

@@ -7,6 +7,11 @@ opensm_libsm_a_SOURCES = \
 	opensm/config/groups.c opensm/config/hints.c opensm/config/hints.h \
 	opensm/config/file.c opensm/config/options.c opensm/config/options.h \
 	opensm/config/policy.c opensm/config/policy.h opensm/config/rules.c \
+	opensm/config/congestion.c opensm/config/congestion.h \
+	opensm/config/qos.c opensm/config/qos.h opensm/config/qos_file.c \
+	opensm/plan/service.c opensm/plan/service.h \
+	opensm/agents/agents.c opensm/agents/agents.h opensm/agents/congestion.c \
+	opensm/agents/counters.c opensm/agents/findings.c opensm/agents/parts.h \
 	opensm/config/prefixes.c opensm/config/prefixes.h \
 	opensm/config/rules.h opensm/config/settings.c \
 	opensm/config/settings.h opensm/config/value.c \

@@ -23,7 +23,7 @@ C_TESTS += tests/scenario/bringup tests/scenario/partitions \
 	tests/scenario/property tests/scenario/running tests/unit/simulator \
 	tests/scenario/multicast tests/scenario/routing tests/scenario/sa \
 	tests/scenario/failover tests/scenario/trust tests/scenario/chaos \
-	tests/scenario/churn
+	tests/scenario/churn tests/scenario/qos tests/scenario/agents
 tests_scenario_chaos_LDFLAGS = -Wl,--wrap=g_file_set_contents_full,--wrap=fdatasync
 
 if WITH_UMAD
@@ -56,7 +56,7 @@ endif
 
 TESTS += tests/interop/config.py
 if WITH_UMAD
-TESTS += tests/interop/ibsim.py
+TESTS += tests/interop/ibsim.py tests/interop/qos.py
 endif
 if WITH_FABRIC
 TESTS += tests/interop/service.py tests/interop/tools.py
@@ -65,14 +65,17 @@ EXTRA_DIST += tests/bench/bench.py tests/interop/asan.supp \
 	tests/interop/binding.py tests/interop/common.py tests/interop/config.py \
 	tests/interop/ibsim.py tests/interop/service.py tests/interop/tools.py \
 	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py \
-	tests/rig/sa-load.c
+	tests/rig/sa-load.c tests/interop/qos.py tests/fuzz/run
 
 include tests/osmsim/Makefile.inc
 
 .PHONY: bench
-EXTRA_PROGRAMS = tests/bench/routes tests/bench/sa
+BENCHMARKS = tests/bench/routes tests/bench/sa
+EXTRA_PROGRAMS = $(BENCHMARKS) tests/fuzz/fuzz
+tests_fuzz_fuzz_LDADD = $(SM_LIBS)
+tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
 tests_bench_sa_LDADD = $(SM_LIBS)
 tests_bench_sa_LDFLAGS = -Wl,--wrap=osm_vendor_bind,--wrap=osm_vendor_send
 tests_bench_routes_LDADD = $(SM_LIBS)
-bench: opensm/opensm $(EXTRA_PROGRAMS)
+bench: opensm/opensm $(BENCHMARKS)
 	python3 -B $(srcdir)/tests/bench/bench.py $(BENCH)

@@ -15,6 +15,7 @@
 #ifndef IBA_LAYOUTS_H
 #define IBA_LAYOUTS_H
 
+#include "iba/agents.h"
 #include "iba/mad.h"
 #include "iba/notice.h"
 #include "iba/packet.h"
@@ -72,6 +73,12 @@
 	L(service_record, IB_SERVICE_RECORD, "ServiceRecord", 176)         \
 	L(path_record, IB_PATH_RECORD, "PathRecord", 64)                   \
 	L(multipath_record, IB_MULTIPATH_RECORD, "MultiPathRecord", 24)    \
-	L(member_record, IB_MEMBER_RECORD, "MCMemberRecord", 52)
+	L(member_record, IB_MEMBER_RECORD, "MCMemberRecord", 52)           \
+	L(port_counters, IB_PORT_COUNTERS, "PortCounters", 44)             \
+	L(wide_counters, IB_WIDE_COUNTERS, "PortCountersExtended", 72)     \
+	L(cc_info, IB_CC_INFO_BLOCK, "CongestionInfo", 4)                  \
+	L(cc_switch, IB_CC_SWITCH, "SwitchCongestionSetting", 76)          \
+	L(cc_ca, IB_CC_CA, "CACongestionSetting", 132)                     \
+	L(cc_table, IB_CC_TABLE_BLOCK, "CongestionControlTable", 132)
 
 #endif

@@ -8,6 +8,9 @@ enum {
 	IB_RMPP_HEADER_SIZE = 36,
 	IB_SA_HEADER_SIZE = 56,
 	IB_SMP_DATA_SIZE = 64,
+	IB_GMP_HEADER_SIZE =
+		64, /* In the classes of counters and congestion. */
+	IB_GMP_DATA_SIZE = 192,
 	IB_BASE_VERSION = 1,
 	IB_SMP_CLASS_VERSION = 1,
 	IB_SA_CLASS_VERSION = 2,
@@ -20,6 +23,7 @@ enum ib_class {
 	IB_CLASS_SMP = 0x01,
 	IB_CLASS_SA = 0x03,
 	IB_CLASS_PERF = 0x04,
+	IB_CLASS_CONGESTION = 0x21,
 	IB_CLASS_DR_SMP = 0x81,
 };
 

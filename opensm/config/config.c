@@ -189,14 +189,9 @@ static void report_idle_options(const struct osm_config *config,
 		else if (!would_matter(option, config->texts[i],
 				       defaults->texts[i]))
 			continue;
-		if (option->status == OSM_OPTION_MOOT)
-			osm_note(notes, OSM_LOG_WARNING, "config.ignored",
-				 "%s: %s has no meaning here. %s", place,
-				 option->key, option->help);
-		else
-			osm_note(notes, OSM_LOG_WARNING, "config.unsupported",
-				 "%s: %s has no effect in this release.", place,
-				 option->key);
+		osm_note(notes, OSM_LOG_WARNING, "config.ignored",
+			 "%s: %s has no meaning here. %s", place, option->key,
+			 option->help);
 	}
 }
 

@@ -13,6 +13,20 @@ enum osm_enforce {
 	OSM_ENFORCE_BOTH = 3,
 };
 
+/* The kinds of port that have QoS keys of their own. */
+enum osm_qos_set {
+	OSM_QOS_CA,
+	OSM_QOS_PORT0,
+	OSM_QOS_SWITCH,
+	OSM_QOS_ROUTER,
+	OSM_QOS_ANY
+};
+
+struct osm_qos_keys {
+	unsigned max_vls;
+	char *high_limit, *vlarb_high, *vlarb_low, *sl2vl;
+};
+
 /* The rest of a line of opensm.conf, and where it starts. */
 struct osm_config_line {
 	char *text;
@@ -90,6 +104,33 @@ typedef struct osm_config {
 	bool use_original_extended_sa_rates_only, enable_quirks;
 	bool disable_multicast, use_mfttop, consolidate_ipv6_snm_req;
 	bool ipoib_mcgroup_creation_validation, mcgroup_join_validation;
+
+	/* Quality of service. */
+	bool qos;
+	char *qos_policy_file;
+	struct osm_qos_keys qos_sets[OSM_QOS_ANY + 1];
+
+	/* Congestion control. */
+	bool congestion_control;
+	unsigned cc_max_outstanding_mads, cc_sw_cong_setting_control_map,
+		cc_sw_cong_setting_threshold, cc_sw_cong_setting_packet_size,
+		cc_sw_cong_setting_credit_starvation_threshold,
+		cc_sw_cong_setting_marking_rate,
+		cc_ca_cong_setting_port_control, cc_ca_cong_setting_control_map;
+	uint64_t cc_key;
+	char *cc_sw_cong_setting_victim_mask, *cc_sw_cong_setting_credit_mask,
+		*cc_sw_cong_setting_credit_starvation_return_delay,
+		*cc_ca_cong_setting_ccti_timer,
+		*cc_ca_cong_setting_ccti_increase,
+		*cc_ca_cong_setting_trigger_threshold,
+		*cc_ca_cong_setting_ccti_min, *cc_cct;
+
+	/* The performance manager. */
+	bool perfmgr, perfmgr_redir, perfmgr_ignore_cas, perfmgr_rm_nodes,
+		perfmgr_log_errors, perfmgr_query_cpi, perfmgr_xmit_wait_log;
+	unsigned perfmgr_sweep_time_s, perfmgr_max_outstanding_queries,
+		perfmgr_xmit_wait_threshold;
+	char *event_db_dump_file;
 
 	char *config_file;
 	/* Private, by row of the option table: the values, and their places. */

@@ -24,13 +24,9 @@ static void wrap(GString *out, const char *margin, const char *text)
 
 static char *explain(const struct osm_option *option)
 {
-	static const char *const status[] = {
-		[OSM_OPTION_WORKS] = "",
-		[OSM_OPTION_UNSUPPORTED] = "No effect in this release: ",
-		[OSM_OPTION_MOOT] = "No meaning here: ",
-	};
-
-	return g_strconcat(status[option->status], option->help, NULL);
+	return g_strconcat(
+		option->status == OSM_OPTION_MOOT ? "No meaning here: " : "",
+		option->help, NULL);
 }
 
 static char *flag_usage(const struct osm_option *option)
@@ -84,12 +80,17 @@ char *osm_config_template(const struct osm_config *config)
 		const char *value =
 			config->texts[i] ? config->texts[i] : "(null)";
 		const char *quote = strchr(value, '#') ? "\"" : "";
+		g_auto(GStrv) lines = NULL;
 
 		if (!osm_options[i].key)
 			continue;
 		wrap(out, "# ", text);
-		g_string_append_printf(out, "%s %s%s%s\n\n", osm_options[i].key,
-				       quote, value, quote);
+		lines = g_strsplit(value, ", ", osm_options[i].repeats ? 0 : 1);
+		for (char **line = lines; *line; line++)
+			g_string_append_printf(out, "%s %s%s%s\n",
+					       osm_options[i].key, quote, *line,
+					       quote);
+		g_string_append_c(out, '\n');
 	}
 	g_string_append(out,
 			"# Lines 'partition RULE' add to the partitions.\n");

@@ -101,10 +101,12 @@ static void set_key(struct reader *r, const struct osm_option *option,
 	size_t row = option - osm_options;
 	g_autofree char *was = g_strdup(r->config->texts[row]);
 	g_autofree char *was_at = g_strdup(r->config->places[row]);
+	g_autofree char *all = option->repeats && was_at
+				       ? g_strjoin(", ", was, value, NULL)
+				       : NULL;
 
-	osm_config_set(r->config, option, value, place, r->notes);
-	if (was_at && g_strcmp0(was, r->config->texts[row]) &&
-	    !g_str_has_prefix(option->key, "cc_ca_"))
+	osm_config_set(r->config, option, all ? all : value, place, r->notes);
+	if (was_at && g_strcmp0(was, r->config->texts[row]) && !option->repeats)
 		osm_note(r->notes, OSM_LOG_WARNING, "config.repeated",
 			 "%s: %s overrides the value at %s.", place,
 			 option->key, was_at);

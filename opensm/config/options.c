@@ -10,8 +10,6 @@
 	#name, OSM_OPTION_##kind, start, text, OSM_OPTION_WORKS, AT(name)
 #define FLAG(name, kind, text) \
 	NULL, OSM_OPTION_##kind, NULL, text, OSM_OPTION_WORKS, .flag = name
-#define LACK(name, kind, start, text) \
-	name, OSM_OPTION_##kind, start, text, OSM_OPTION_UNSUPPORTED
 #define MOOT(name, kind, start, why) \
 	name, OSM_OPTION_##kind, start, why, OSM_OPTION_MOOT
 #define ANY .max = UINT_MAX
@@ -19,28 +17,35 @@
 #define ETC SYSCONFDIR "/opensm/"
 
 #define NUM "(0x[0-9a-f]+|[0-9]+)"
+#define NIBBLE "(0x0?[0-9a-f]|[0-9]|1[0-5])"
+#define BYTE "(0x[0-9a-f]{1,2}|[1-9]?[0-9]|1[0-9]{2}|2[0-4][0-9]|25[0-5])"
 #define LIST(item) item "(\\s*,\\s*" item ")*,?"
 #define PAIRS(what) .pattern = LIST(NUM "\\s*:\\s*" NUM), \
 	.form = "pairs " what ", joined by commas"
-#define PER_SL .pattern = "(0x[0-9a-f]|[0-9]|1[0-5])\\s+" NUM, \
-	.form = "an SL and a number"
+#define PER_SL .pattern = LIST(NIBBLE "\\s+" NUM), \
+	.form = "an SL and a number, on a line for each SL", .repeats = true
 #define MASK .pattern = "(0x)?[0-9a-f]{1,64}", \
 	.form = "up to 64 hexadecimal digits"
 
-#define QOS(prefix, ports) \
-	{ LACK(prefix "max_vls", NUMBER, "0", "Most VLs on " ports "."), \
-	  .max = 15 }, \
-	{ LACK(prefix "high_limit", TEXT, "-1", "VLHighLimit on " ports "."), \
-	  .pattern = "-1|0x[0-9a-f]{1,2}|1?[0-9]{1,2}|2[0-4][0-9]|25[0-5]", \
-	  .form = "a number from -1 to 255" }, \
-	{ LACK(prefix "vlarb_high", TEXT, NULL, \
-	       "High-priority arbitration on " ports "."), \
-	  PAIRS("VL:WEIGHT") }, \
-	{ LACK(prefix "vlarb_low", TEXT, NULL, \
-	       "Low-priority arbitration on " ports "."), \
-	  PAIRS("VL:WEIGHT") }, \
-	{ LACK(prefix "sl2vl", TEXT, NULL, "The VL of each SL on " ports "."), \
-	  .pattern = LIST("(0x[0-9a-f]|[0-9]|1[0-5])"), \
+#define LANES(prefix, set, name, kind, start, text) \
+	prefix #name, OSM_OPTION_##kind, start, text, OSM_OPTION_WORKS, \
+	AT(qos_sets[set].name)
+#define WEIGHTS .pattern = LIST(NIBBLE "\\s*:\\s*" BYTE), \
+	.form = "pairs VL:WEIGHT up to 15:255, joined by commas"
+#define QOS(prefix, set, ports) \
+	{ LANES(prefix, set, max_vls, NUMBER, "0", \
+		"Most VLs that the default SL2VL and the engines use on " \
+		ports "."), .max = 15 }, \
+	{ LANES(prefix, set, high_limit, TEXT, "-1", \
+		"VLHighLimit on " ports "."), \
+	  .pattern = "-1|" BYTE, .form = "a number from -1 to 255" }, \
+	{ LANES(prefix, set, vlarb_high, TEXT, NULL, \
+		"High-priority arbitration on " ports "."), WEIGHTS }, \
+	{ LANES(prefix, set, vlarb_low, TEXT, NULL, \
+		"Low-priority arbitration on " ports "."), WEIGHTS }, \
+	{ LANES(prefix, set, sl2vl, TEXT, NULL, \
+		"The VL of each SL on " ports "."), \
+	  .pattern = LIST(NIBBLE), \
 	  .form = "VLs from 0 to 15, joined by commas" }
 
 const struct osm_option osm_options[] = {
@@ -365,75 +370,76 @@ const struct osm_option osm_options[] = {
 	       "of ConnectX-4 and later stay down."), .max = 2 },
 
 	/* Quality of service. */
-	{ LACK("qos", BOOL, "FALSE", "Program SL2VL and VL arbitration."),
+	{ KEY(qos, BOOL, "FALSE", "Program SL2VL and VL arbitration."),
 	  SWITCH("qos"), .letter = 'Q' },
-	{ LACK("qos_policy_file", PATH, ETC "qos-policy.conf",
+	{ KEY(qos_policy_file, PATH, ETC "qos-policy.conf",
 	       "The QoS policy."), .flag = "qos_policy_file", .letter = 'Y' },
-	{ LACK("use_optimized_slvl", BOOL, "FALSE",
-	       "Set a switch's SL2VL tables together.") },
-	{ LACK("suppress_sl2vl_mad_status_errors", BOOL, "FALSE",
-	       "Do not log refused SL2VL tables.") },
-	QOS("qos_", "all ports"),
-	QOS("qos_ca_", "adapters"),
-	QOS("qos_sw0_", "port 0 of switches"),
-	QOS("qos_swe_", "the other ports of switches"),
-	QOS("qos_rtr_", "routers"),
+	{ MOOT("use_optimized_slvl", BOOL, "FALSE",
+	       "The optimised write is used wherever a switch offers it."),
+	  .any_value_is_fine = true },
+	{ MOOT("suppress_sl2vl_mad_status_errors", BOOL, "FALSE",
+	       "A refused table is logged once."), .any_value_is_fine = true },
+	QOS("qos_", OSM_QOS_ANY, "all ports"),
+	QOS("qos_ca_", OSM_QOS_CA, "adapters"),
+	QOS("qos_sw0_", OSM_QOS_PORT0, "port 0 of switches"),
+	QOS("qos_swe_", OSM_QOS_SWITCH, "the other ports of switches"),
+	QOS("qos_rtr_", OSM_QOS_ROUTER, "routers"),
 
 	/* Congestion control. */
-	{ LACK("congestion_control", BOOL, "FALSE",
+	{ KEY(congestion_control, BOOL, "FALSE",
 	       "Program congestion control."), SWITCH("congestion_control") },
-	{ LACK("cc_key", KEY, "0", "The CC_Key."), .flag = "cc_key" },
-	{ LACK("cc_max_outstanding_mads", NUMBER, "500",
-	       "Congestion MADs on the wire at once."), ANY },
-	{ LACK("cc_sw_cong_setting_control_map", NUMBER, "0x0",
+	{ KEY(cc_key, KEY, "0", "The CC_Key."), .flag = "cc_key" },
+	{ KEY(cc_max_outstanding_mads, NUMBER, "500",
+	       "Congestion MADs on the wire at once; over 64 means 64."), ANY },
+	{ KEY(cc_sw_cong_setting_control_map, NUMBER, "0x0",
 	       "Which switch settings apply."), ANY },
-	{ LACK("cc_sw_cong_setting_victim_mask", TEXT, "0x0",
+	{ KEY(cc_sw_cong_setting_victim_mask, TEXT, "0x0",
 	       "Ports that mark as victims too."), MASK },
-	{ LACK("cc_sw_cong_setting_credit_mask", TEXT, "0x0",
+	{ KEY(cc_sw_cong_setting_credit_mask, TEXT, "0x0",
 	       "Ports that apply credit starvation."), MASK },
-	{ LACK("cc_sw_cong_setting_threshold", NUMBER, "0x00",
+	{ KEY(cc_sw_cong_setting_threshold, NUMBER, "0x00",
 	       "How readily a switch marks."), .max = 15 },
-	{ LACK("cc_sw_cong_setting_packet_size", NUMBER, "0",
+	{ KEY(cc_sw_cong_setting_packet_size, NUMBER, "0",
 	       "The smallest packet to mark, in credits."), .max = 255 },
-	{ LACK("cc_sw_cong_setting_credit_starvation_threshold", NUMBER, "0x00",
+	{ KEY(cc_sw_cong_setting_credit_starvation_threshold, NUMBER, "0x00",
 	       "How readily a switch starves credits."), .max = 15 },
-	{ LACK("cc_sw_cong_setting_credit_starvation_return_delay", TEXT, "0:0",
+	{ KEY(cc_sw_cong_setting_credit_starvation_return_delay, TEXT, "0:0",
 	       "How long credits are held back."), PAIRS("SHIFT:MULTIPLIER") },
-	{ LACK("cc_sw_cong_setting_marking_rate", NUMBER, "0",
+	{ KEY(cc_sw_cong_setting_marking_rate, NUMBER, "0",
 	       "Packets between two marks."), .max = 65535 },
-	{ LACK("cc_ca_cong_setting_port_control", NUMBER, "0x0000",
+	{ KEY(cc_ca_cong_setting_port_control, NUMBER, "0x0000",
 	       "Throttle by QP or by SL."), .max = 65535 },
-	{ LACK("cc_ca_cong_setting_control_map", NUMBER, "0x0000",
+	{ KEY(cc_ca_cong_setting_control_map, NUMBER, "0x0000",
 	       "The SLs whose settings apply."), .max = 65535 },
-	{ LACK("cc_ca_cong_setting_ccti_timer", TEXT, "0 0",
+	{ KEY(cc_ca_cong_setting_ccti_timer, TEXT, "0 0",
 	       "How fast an SL's throttle eases."), PER_SL },
-	{ LACK("cc_ca_cong_setting_ccti_increase", TEXT, "0 0",
+	{ KEY(cc_ca_cong_setting_ccti_increase, TEXT, "0 0",
 	       "How far a mark throttles an SL."), PER_SL },
-	{ LACK("cc_ca_cong_setting_trigger_threshold", TEXT, "0 0",
+	{ KEY(cc_ca_cong_setting_trigger_threshold, TEXT, "0 0",
 	       "The throttle at which an SL logs an event."), PER_SL },
-	{ LACK("cc_ca_cong_setting_ccti_min", TEXT, "0 0",
+	{ KEY(cc_ca_cong_setting_ccti_min, TEXT, "0 0",
 	       "The least throttle of an SL."), PER_SL },
-	{ LACK("cc_cct", TEXT, NULL, "The congestion control table."),
+	{ KEY(cc_cct, TEXT, NULL, "The congestion control table."),
 	  PAIRS("SHIFT:MULTIPLIER") },
 
 	/* The performance manager. */
-	{ LACK("perfmgr", BOOL, "FALSE", "Collect the ports' counters."),
+	{ KEY(perfmgr, BOOL, "FALSE", "Collect the ports' counters."),
 	  SWITCH("perfmgr") },
-	{ LACK("perfmgr_sweep_time_s", NUMBER, "180",
+	{ KEY(perfmgr_sweep_time_s, NUMBER, "180",
 	       "Seconds between collections."),
-	  .max = 65535, .flag = "perfmgr_sweep_time_s" },
-	{ LACK("perfmgr_redir", BOOL, "TRUE", "Follow redirection.") },
-	{ LACK("perfmgr_max_outstanding_queries", NUMBER, "500",
-	       "Queries on the wire at once."), ANY },
-	{ LACK("perfmgr_ignore_cas", BOOL, "FALSE", "Ask switches only.") },
-	{ LACK("perfmgr_rm_nodes", BOOL, "TRUE", "Forget nodes that go.") },
-	{ LACK("perfmgr_log_errors", BOOL, "TRUE", "Log rising error counts.") },
-	{ LACK("perfmgr_query_cpi", BOOL, "TRUE",
+	  .min = 1, .max = 65535, .flag = "perfmgr_sweep_time_s" },
+	{ KEY(perfmgr_redir, BOOL, "TRUE", "Follow redirection.") },
+	{ KEY(perfmgr_max_outstanding_queries, NUMBER, "500",
+	       "Queries on the wire at once; over 64 means 64."), ANY },
+	{ KEY(perfmgr_ignore_cas, BOOL, "FALSE", "Ask switches only.") },
+	{ KEY(perfmgr_rm_nodes, BOOL, "TRUE", "Forget nodes that go.") },
+	{ KEY(perfmgr_log_errors, BOOL, "TRUE", "Log rising error counts.") },
+	{ KEY(perfmgr_query_cpi, BOOL, "TRUE",
 	       "Ask each port which counters it has.") },
-	{ LACK("perfmgr_xmit_wait_log", BOOL, "FALSE", "Log congestion.") },
-	{ LACK("perfmgr_xmit_wait_threshold", NUMBER, "65535",
+	{ KEY(perfmgr_xmit_wait_log, BOOL, "FALSE", "Log congestion.") },
+	{ KEY(perfmgr_xmit_wait_threshold, NUMBER, "65535",
 	       "The PortXmitWait that counts as congestion."), ANY },
-	{ LACK("event_db_dump_file", TEXT, NULL, "Where counters are dumped.") },
+	{ KEY(event_db_dump_file, TEXT, NULL, "A file that gets all totals after each collection.") },
 };
 /* clang-format on */
 

@@ -16,8 +16,8 @@ enum osm_option_type {
 
 enum osm_option_status {
 	OSM_OPTION_WORKS,
-	OSM_OPTION_UNSUPPORTED, /* This release lacks the feature. */
-	OSM_OPTION_MOOT,	/* `help` says why it means nothing here. */
+
+	OSM_OPTION_MOOT, /* `help` says why it means nothing here. */
 };
 
 struct osm_option {
@@ -33,6 +33,7 @@ struct osm_option {
 	char letter;
 	const char *implied; /* By a flag that takes no value. */
 	bool hex_flag; /* The flag's value is hexadecimal without 0x too. */
+	bool repeats;  /* Each line adds to its value, after a comma. */
 	bool needs_restart;
 	bool any_value_is_fine; /* A moot option that never deserves a word. */
 };

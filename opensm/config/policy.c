@@ -13,6 +13,7 @@ struct partition {
 	const char *name;
 	uint16_t pkey;
 	bool indx0;
+	uint8_t sl;
 };
 
 /* What the rules say of one GUID or keyword in one partition. */
@@ -177,6 +178,7 @@ static void add_rule(struct osm_policy *policy, const struct osm_rule *rule,
 			 rule->place.file, rule->place.line, rule->place.column,
 			 rule->name, rule->pkey, partition->name);
 	partition->indx0 |= rule->indx0;
+	partition->sl = rule->sl ? rule->sl : partition->sl;
 	g_string_append_printf(policy->text, "%s=0x%04x%s\n", rule->name,
 			       rule->pkey, rule->rest);
 	if (!g_str_has_suffix(rule->rest, ";") || strchr(rule->rest, '#'))
@@ -358,6 +360,13 @@ bool osm_policy_has_tenants(const struct osm_policy *policy)
 			    .membership == OSM_MEMBER_LIMITED)
 			return true;
 	return false;
+}
+
+uint8_t osm_policy_sl(const struct osm_policy *policy, uint16_t pkey)
+{
+	unsigned index = policy->index_of[pkey & IB_PKEY_BASE];
+
+	return index ? partition_at(policy, index - 1)->sl : 0;
 }
 
 const GArray *osm_policy_groups(const struct osm_policy *policy)

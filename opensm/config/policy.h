@@ -68,6 +68,7 @@ void osm_policy_grants(const struct osm_policy *policy,
 		       const struct osm_candidate *port, bool allow_both,
 		       GArray *grants);
 
+uint8_t osm_policy_sl(const struct osm_policy *policy, uint16_t pkey);
 /* Its osm_group_rules, those of the default partition first. */
 const GArray *osm_policy_groups(const struct osm_policy *policy);
 

@@ -352,6 +352,7 @@ static void take_rule(struct parser *p)
 	p->group = &p->head;
 	while (take(p, ','))
 		take_flag(p);
+	p->rule.sl = p->head.values[OSM_GROUP_SL];
 	if (p->head.is_broadcast)
 		g_array_append_val(p->out->groups, p->head);
 	if (!take(p, ':'))

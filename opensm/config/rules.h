@@ -15,6 +15,7 @@ struct osm_rule {
 	const char *rest; /* Its text after the name and P_Key, to the ';'. */
 	uint16_t pkey;	  /* 0 if it states none. */
 	bool indx0;
+	uint8_t sl;
 };
 
 /* Bits for the kinds of port that a keyword names. */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "complib/text.h"
+#include "opensm/config/congestion.h"
 #include "opensm/config/prefixes.h"
 
 enum { MOST_MIB = 64, MOST_FAULTS = 20, LONGEST_NAME = 100 };
@@ -69,6 +70,7 @@ bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 		       struct osm_notes *notes)
 {
 	struct osm_policy *policy = osm_policy_load(config, last_good, notes);
+	unsigned errors;
 
 	if (policy && !osm_policy_is_stated(policy) && last_good &&
 	    osm_policy_has_tenants(last_good)) {
@@ -96,6 +98,11 @@ bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 	settings->hints = osm_hints_load(config, notes);
 	if (!policy || !settings->prefix_routes || !settings->hints)
 		return false;
+	errors = notes->errors;
+	if (config->qos)
+		settings->qos = osm_qos_load(config, policy, notes);
+	if (config->congestion_control)
+		settings->congestion = osm_congestion_load(config, notes);
 	settings->policy_digest =
 		digest("%d %d %s", config->allow_both_pkeys,
 		       config->part_enforce, osm_policy_text(policy));
@@ -104,20 +111,23 @@ bool osm_settings_load(struct osm_settings *settings, struct osm_config *config,
 		config->subnet_prefix, config->m_key, config->m_key_per_port,
 		config->routing_engine ? config->routing_engine : "auto",
 		settings->hints->digest);
-	return true;
+	return errors == notes->errors;
 }
 
 void osm_settings_copy(struct osm_settings *to, const struct osm_settings *from)
 {
 	osm_settings_clear(to);
-	*to = (struct osm_settings){ osm_config_ref(from->config),
-				     osm_policy_ref(from->policy),
-				     from->names ? g_hash_table_ref(from->names)
-						 : NULL,
-				     g_array_ref(from->prefix_routes),
-				     osm_hints_ref(from->hints),
-				     from->policy_digest,
-				     from->options_digest };
+	*to = (struct osm_settings){
+		osm_config_ref(from->config),
+		osm_policy_ref(from->policy),
+		from->names ? g_hash_table_ref(from->names) : NULL,
+		g_array_ref(from->prefix_routes),
+		osm_hints_ref(from->hints),
+		from->qos ? g_atomic_rc_box_acquire(from->qos) : NULL,
+		from->congestion ? g_bytes_ref(from->congestion) : NULL,
+		from->policy_digest,
+		from->options_digest
+	};
 }
 
 void osm_settings_clear(struct osm_settings *settings)
@@ -127,4 +137,6 @@ void osm_settings_clear(struct osm_settings *settings)
 	g_clear_pointer(&settings->names, g_hash_table_unref);
 	g_clear_pointer(&settings->prefix_routes, g_array_unref);
 	g_clear_pointer(&settings->hints, osm_hints_unref);
+	g_clear_pointer(&settings->qos, osm_qos_unref);
+	g_clear_pointer(&settings->congestion, g_bytes_unref);
 }

@@ -3,7 +3,7 @@
 #define OPENSM_CONFIG_SETTINGS_H
 
 #include "opensm/config/hints.h"
-#include "opensm/config/policy.h"
+#include "opensm/config/qos.h"
 
 typedef struct osm_settings {
 	struct osm_config *config;
@@ -11,6 +11,9 @@ typedef struct osm_settings {
 	GHashTable *names; /* The node name map, by node GUID; or NULL. */
 	GArray *prefix_routes;
 	struct osm_hints *hints;
+	/* These are NULL while the feature is off. */
+	struct osm_qos *qos;
+	GBytes *congestion;
 	/* For managers to compare: the partitions, and the rest that a takeover
 	 * shows. */
 	uint32_t policy_digest, options_digest;

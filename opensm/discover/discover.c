@@ -56,8 +56,8 @@ static void reach(struct osm_discovery *d, struct osm_port *via,
 	/* Behind a link that was not Active, anything may have happened. */
 	if (via &&
 	    (osm_port_state(via) != IB_STATE_ACTIVE || via->last_peer != far)) {
-		node->described = end->fresh = end->pkeys_known = false;
-		end->echo = end->lanes_hash = 0;
+		node->described = false;
+		osm_port_doubt(end);
 		if (osm_is_switch(node))
 			osm_forget_tables(node);
 	}
@@ -393,7 +393,7 @@ static void doubt(struct osm_node *node, bool heavy)
 {
 	node->present = false;
 	node->described &= !heavy;
-	node->mft_known &= !heavy;
+
 	osm_each_port_of(node, port) {
 		enum ib_port_state state = osm_port_state(port);
 

@@ -26,6 +26,7 @@ struct osm_discovery {
 	/* If not NULL, only these switches and their neighbours are asked. */
 	GHashTable *stirred_lids;
 	bool heavy;	/* Trust nothing that is known of the ports. */
+	bool audit;	/* Read back the tables that were written. */
 	bool in_charge; /* Else leave other managers' PortStateChange alone. */
 	bool adopt;	/* Read the forwarding tables if none is known. */
 	bool inherits;	/* What it adopts, another manager left. */

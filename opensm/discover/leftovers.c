@@ -3,21 +3,22 @@
  * tables. What such tables can still do is to drop SL 0, on which all runs.
  */
 
+#include "complib/rate.h"
 #include "opensm/discover/parts.h"
 
 static void got_lanes(void *data, const struct osm_smp *smp)
 {
-	static const uint8_t lanes[16] = { 1, 1, 2, 4, 8, 15 };
+
 	struct osm_discovery *d = data;
 	const struct osm_port *port = smp->subject;
 	unsigned vl = ib_get_bits(smp->data, 0, 4);
 
-	if (!smp->status && vl >= lanes[OSM_PORT(port, operational_vls)])
+	if (!smp->status && vl >= ib_data_vls(OSM_PORT(port, operational_vls)))
 		osm_note(&d->events, OSM_LOG_WARNING, "routing.leftover",
 			 "Another manager left %s mapping SL 0 to VL %u, which "
 			 "is "
 			 "not in operation, so it drops packets. Reset the "
-			 "device.",
+			 "device, or set qos TRUE.",
 			 osm_port_label(port).text, vl);
 }
 
@@ -26,7 +27,7 @@ void osm_check_leftovers(struct osm_discovery *d, struct osm_node *node)
 	struct osm_smp smp;
 
 	osm_each_port_of(node, port) {
-		if (!port->peer ||
+		if (!port->peer || d->config->qos ||
 		    !(OSM_PORT(osm_end_port(port), capability_mask) &
 		      IB_CAP_SL_MAPPING))
 			continue;

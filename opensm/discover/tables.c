@@ -47,6 +47,34 @@ static void got_routes(void *data, const struct osm_smp *smp)
 		osm_bit_set(node->lft_known, smp->attr_mod);
 }
 
+static void got_written(void *data, const struct osm_smp *smp)
+{
+	const struct osm_discovery *d = data;
+	struct osm_node *node = ((struct osm_port *)smp->subject)->node;
+	const uint8_t *row = osm_routes_find(d->fabric->routes, node->guid);
+
+	if (smp->status)
+		return;
+	osm_bit_clear(node->lft_written, smp->attr_mod);
+	if (memcmp(row + smp->attr_mod * IB_LFT_BLOCK_SIZE, smp->data,
+		   IB_LFT_BLOCK_SIZE) != 0)
+		osm_bit_clear(node->lft_known, smp->attr_mod);
+}
+
+/* A Set that was given up for lost may have landed after a later one. */
+static void audit(struct osm_discovery *d, struct osm_node *node)
+{
+	struct osm_smp smp = osm_port_smp(node->ports, IB_SMP_LFT, got_written);
+
+	d->learned = true;
+	node->mft_known = false;
+	for (; smp.attr_mod < d->fabric->routes->n_lids / IB_LFT_BLOCK_SIZE;
+	     smp.attr_mod++)
+		if (osm_bit_test(node->lft_known, smp.attr_mod) &&
+		    (d->heavy || osm_bit_test(node->lft_written, smp.attr_mod)))
+			osm_transport_send(d->transport, &smp);
+}
+
 /* 0 if the switch holds no table worth reading. */
 static unsigned held_top(const struct osm_node *node)
 {
@@ -88,6 +116,9 @@ static void read_node(void *data, unsigned index)
 		IB_SET(smp.data, sm_info, sm_key, d->config->sm_key);
 		osm_transport_send(d->transport, &smp);
 	}
+	if (d->audit && !d->tries &&
+	    osm_routes_find(d->fabric->routes, node->guid))
+		audit(d, node);
 	if (d->read_routes && d->inherits && !d->tries)
 		osm_check_leftovers(d, node);
 	if (top)

@@ -8,10 +8,8 @@ void osm_forget_tables(struct osm_node *node)
 	memset(node->lft_known, 0, sizeof(node->lft_known));
 	node->switch_echo = 0;
 	node->mft_known = false;
-	osm_each_port_of(node, port) {
-		port->fresh = port->pkeys_known = false;
-		port->echo = port->lanes_hash = 0;
-	}
+	osm_each_port_of(node, port)
+		osm_port_doubt(port);
 }
 
 static void got_description(void *data, const struct osm_smp *smp)

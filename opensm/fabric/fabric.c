@@ -225,3 +225,11 @@ struct osm_smp osm_port_smp(struct osm_port *port, uint16_t attr_id,
 		smp.attr_mod = IB_MOD_PKEY_BLOCK(port->num, 0);
 	return smp;
 }
+
+void osm_port_doubt(struct osm_port *port)
+{
+	port->fresh = port->pkeys_known = false;
+	port->echo = 0;
+	port->boots++;
+	memset(port->lane_hashes, 0, sizeof(port->lane_hashes));
+}

@@ -23,8 +23,11 @@ struct osm_port {
 	uint64_t m_key;			/* Of an end port. */
 	/* A hash of how the response to our last Set differed from that Set. */
 	uint64_t echo;
-	uint64_t lanes_hash; /* Of its SL2VL tables; 0 if they are not known. */
-	uint16_t *pkeys;     /* If `pkeys_known`; entries past n_pkeys are 0. */
+	/* Of its SL2VL tables and its two arbitration tables; 0 if not known.
+	 */
+	uint64_t lane_hashes[3];
+	uint32_t boots;	 /* How often it may have lost what it was told. */
+	uint16_t *pkeys; /* If `pkeys_known`; entries past n_pkeys are 0. */
 	uint16_t n_pkeys;
 	uint16_t refusal; /* The status of the last Set that failed. */
 	osm_port_id id;
@@ -57,6 +60,8 @@ struct osm_node {
 	bool mft_known; /* Nothing can have changed its multicast table. */
 	/* The blocks that hold what the fabric's routes say. */
 	uint64_t lft_known[OSM_BITSET_WORDS(IB_LFT_MAX_BLOCKS)];
+	/* Those written since the last audit. */
+	uint64_t lft_written[OSM_BITSET_WORDS(IB_LFT_MAX_BLOCKS)];
 
 	struct osm_port ports[]; /* By number, from 0. */
 };
@@ -157,6 +162,8 @@ static inline uint16_t osm_port_pkey(const struct osm_port *port,
 void osm_port_take_pkeys(struct osm_port *port, unsigned block,
 			 const uint8_t *data);
 void osm_port_take_info(struct osm_port *port, const uint8_t *data);
+/* It may have lost all that it was told. */
+void osm_port_doubt(struct osm_port *port);
 bool osm_port_has_extended_speeds(const struct osm_port *port);
 unsigned osm_port_mbps(const struct osm_port *port);
 

@@ -162,7 +162,19 @@ static bool obey(struct osm_election *e, enum osm_sm_order order,
 	return false;
 }
 
-void osm_election_answer(struct osm_election *e, uint8_t *smp)
+/* OpenSM shows no SM_Key when it asks, yet ignores a manager that shows none.
+ */
+static bool may_see_key(const struct osm_election *e, const uint8_t *smp,
+			uint64_t asker)
+{
+	return IB_GET(smp, smp, m_key) ==
+		       osm_ledger_m_key(&e->parts.state->ledger,
+					e->parts.port_guid) &&
+	       (e->state != IB_SM_MASTER ||
+		osm_config_allows_sm(e->parts.settings->config, asker));
+}
+
+void osm_election_answer(struct osm_election *e, uint8_t *smp, uint64_t asker)
 {
 	const struct osm_config *config = e->parts.settings->config;
 	uint8_t *data = IB_AT(smp, smp, data);
@@ -178,7 +190,7 @@ void osm_election_answer(struct osm_election *e, uint8_t *smp)
 		  !obey(e, IB_GET(smp, smp, attr_mod), &sender)))
 		status = IB_STATUS_BAD_VALUE;
 	osm_election_describe(e, memset(data, 0, IB_SMP_DATA_SIZE));
-	if (sender.sm_key != config->sm_key)
+	if (sender.sm_key != config->sm_key && !may_see_key(e, smp, asker))
 		IB_SET(data, sm_info, sm_key, 0);
 	IB_SET(smp, smp, method, IB_METHOD_GET_RESPONSE);
 	IB_SET(smp, smp, status, status);

@@ -68,8 +68,8 @@ void osm_election_suspend(struct osm_election *e);
 /* Between sweeps. False if there is no standby; else `yielded` may follow. */
 bool osm_election_hand_over(struct osm_election *e, bool leaving);
 
-/* Makes the SMInfo request its own response. */
-void osm_election_answer(struct osm_election *e, uint8_t *smp);
+/* Makes the SMInfo request its own response. `asker` is a port GUID, or 0. */
+void osm_election_answer(struct osm_election *e, uint8_t *smp, uint64_t asker);
 /* Our SMInfo, with its key. */
 void osm_election_describe(const struct osm_election *e, uint8_t *sm_info);
 /* A request or a reply of the mirror. `asker` is 0 while the SA cannot tell. */

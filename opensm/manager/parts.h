@@ -3,6 +3,7 @@
 #define OPENSM_MANAGER_PARTS_H
 
 #include "complib/job.h"
+#include "opensm/agents/agents.h"
 #include "opensm/capture/capture.h"
 #include "opensm/config/settings.h"
 #include "opensm/discover/discover.h"
@@ -14,7 +15,7 @@
 
 /* Rounds of discover, plan and program, until nothing more can be gained. */
 struct osm_sweep {
-	bool running, heavy, focused, afresh;
+	bool running, heavy, focused, afresh, audit;
 	const char *cause;
 	struct osm_settings settings; /* Its own, whatever a reload does. */
 	osm_time began;
@@ -57,6 +58,7 @@ struct osm_sm {
 	struct osm_transport *transport;
 	struct osm_binding *routed;
 	struct osm_sa *sa;
+	struct osm_agents *agents;
 	struct osm_fabric *fabric;
 	struct osm_election election;
 
@@ -68,7 +70,8 @@ struct osm_sm {
 	osm_time wanted_at, next_echo;
 	GHashTable *unrest;
 	struct osm_timer unrest_timer;
-	bool wants_fresh, wants_heavy, must_plan, wants_balance, wants_reroute;
+	bool wants_fresh, wants_heavy, wants_audit, must_plan, wants_balance,
+		wants_reroute;
 	bool only_links; /* All that asks for that sweep is in `stirred_lids`.
 			  */
 	GHashTable *stirred_lids; /* Of switches that sent trap 128. */

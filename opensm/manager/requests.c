@@ -176,6 +176,26 @@ static bool take_trap(struct osm_sm *sm, const struct osm_mad_addr *from,
 	return sender || !sm->settings.config->m_key;
 }
 
+/* 0 if it is not known. */
+static uint64_t sender_of(const struct osm_sm *sm,
+			  const struct osm_mad_addr *from, const uint8_t *smp)
+{
+	const struct osm_view *view = osm_sa_view(sm->sa);
+	const struct osm_end *end = end_with_lid(sm, from->lid);
+	const struct osm_port *at = view ? view->fabric->local : NULL;
+
+	if (IB_GET(smp, mad, mgmt_class) != IB_CLASS_DR_SMP)
+		return end ? end->guid : 0;
+	for (unsigned hop = MIN(IB_GET(smp, dr_smp, hop_count), IB_MAX_HOPS);
+	     at && hop; hop--) {
+		unsigned num = IB_AT(smp, dr_smp, return_path)[hop];
+
+		at = num <= at->node->info.num_ports ? at->node->ports[num].peer
+						     : NULL;
+	}
+	return at ? osm_end_port(at)->guid : 0;
+}
+
 /* A TrapRepress with a wrong key draws the next trap, and so on for ever. */
 static bool would_echo(struct osm_sm *sm, const uint8_t *notice)
 {
@@ -205,7 +225,8 @@ void osm_sm_receive(void *data, const struct osm_mad_addr *from,
 		return;
 	memcpy(mad, request, MIN(size, sizeof(mad)));
 	if (IB_GET(mad, mad, method) != IB_METHOD_TRAP)
-		osm_election_answer(&sm->election, mad);
+		osm_election_answer(&sm->election, mad,
+				    sender_of(sm, from, mad));
 	else if (would_echo(sm, IB_AT(mad, smp, data)) ||
 		 !take_trap(sm, from, mad))
 		return;

@@ -98,7 +98,7 @@ static void poll_stop(void *data)
 {
 	struct osm_sm *sm = data;
 
-	if (osm_transport_halt(sm->transport) &&
+	if (osm_transport_halt(sm->transport) + osm_agents_halt(sm->agents) &&
 	    sm->stop_polls++ < MOST_STOP_POLLS)
 		osm_timer_start(&sm->stop_timer, OSM_MS(STOP_POLL_MS));
 	else
@@ -115,6 +115,7 @@ static void finish(struct osm_sm *sm)
 	osm_election_clear(&sm->election);
 	osm_sa_halt(sm->sa);
 	osm_transport_halt(sm->transport);
+	osm_agents_halt(sm->agents);
 	osm_vendor_set_sm(sm->vendor, sm->port_guid, false, NULL);
 	osm_timer_init(&sm->stop_timer, sm->options.clock, poll_stop, sm);
 	osm_timer_start(&sm->stop_timer, OSM_MS(STOP_POLL_MS));
@@ -173,6 +174,8 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 		&(struct osm_election_hooks){ osm_sweep_for_election, yielded,
 					      show_election, sm },
 		sm->log, sm->transport, sm->routed);
+	sm->agents = osm_agents_new(sm->vendor, sm->port_guid, options->clock,
+				    sm->log);
 	save_policy(sm);
 	osm_sm_status(sm, config->sm_inactive ? "Inactive"
 					      : "Discovering the fabric");
@@ -277,6 +280,7 @@ void osm_sm_free(struct osm_sm *sm)
 	halt(sm);
 	osm_timer_stop(&sm->stop_timer);
 	osm_election_clear(&sm->election);
+	osm_agents_free(sm->agents);
 	osm_transport_free(sm->transport);
 	osm_sa_free(sm->sa);
 	osm_capture_close(sm->capture);

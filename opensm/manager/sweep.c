@@ -64,6 +64,15 @@ static void end_sweep(struct osm_sm *sm, unsigned retry_seconds)
 	osm_sm_watch_port(sm);
 }
 
+static void end_only_sweep(void *data)
+{
+	struct osm_sm *sm = data;
+
+	osm_sm_end(sm, sm->up && !sm->faulty && !sm->policy_is_old
+			       ? EXIT_SUCCESS
+			       : EXIT_FAILURE);
+}
+
 static void end_round(struct osm_sm *sm)
 {
 	struct osm_sweep *sweep = &sm->sweep;
@@ -85,15 +94,19 @@ static void end_round(struct osm_sm *sm)
 				OSM_MS(PAUSE_MS) * sweep->idle_rounds);
 		return;
 	}
+	sm->wants_audit |= sweep->writes.lft_blocks &&
+			   osm_transport_counts(sm->transport).misses >
+				   sweep->counts_before.misses;
 	osm_sweep_report(sm);
+	osm_agents_set_view(sm->agents, osm_sa_view(sm->sa));
 	if (sweep->settings.config->once)
-		osm_sm_end(sm, sm->up && !sm->faulty && !sm->policy_is_old
-				       ? EXIT_SUCCESS
-				       : EXIT_FAILURE);
+		osm_agents_wait(sm->agents, end_only_sweep, sm);
 	else if (sweep->plan.would_open)
 		osm_sm_end(sm, EXIT_FAILURE);
 	else
-		end_sweep(sm, left || program->stirred ? RETRY_SECONDS : 0);
+		end_sweep(sm, left || program->stirred || sm->wants_audit
+				      ? RETRY_SECONDS
+				      : 0);
 }
 
 static void programmed(void *data)
@@ -194,6 +207,7 @@ static void start_plan(void *data)
 		config,
 		sweep->settings.policy,
 		sweep->settings.hints,
+		sweep->settings.qos,
 		sm->proof,
 		.first = !sm->has_programmed,
 		.reassign = reassigns(sm),
@@ -231,6 +245,7 @@ void osm_sweep_let_go(struct osm_sm *sm)
 {
 	sm->up = sm->faulty = sm->settled = false;
 	osm_sa_withdraw(sm->sa);
+	osm_agents_set_view(sm->agents, NULL);
 	if (sm->election.state == IB_SM_STANDBY) {
 		sm->has_programmed = false;
 		sm->wants_fresh = true;
@@ -308,6 +323,7 @@ static void start_round(void *data)
 					? sm->stirred_lids
 					: NULL,
 		.heavy = !sweep->rounds && sweep->heavy,
+		.audit = !sweep->rounds && sweep->audit,
 		.in_charge = sm->election.state == IB_SM_MASTER &&
 			     sm->has_programmed && !sweep->afresh,
 		.adopt = !routing_has_changed(sm) && !reassigns(sm),
@@ -344,8 +360,9 @@ static void start_sweep(void *data)
 	struct osm_sm *sm = data;
 	struct osm_sweep *sweep = &sm->sweep;
 	const struct osm_config *config = sm->settings.config;
+	bool timed = !sm->wanted;
 
-	sweep->cause = sm->wanted ? sm->wanted : "the timer";
+	sweep->cause = timed ? "the timer" : sm->wanted;
 	sm->wanted = NULL;
 	if (sm->election.state == IB_SM_STANDBY ||
 	    sm->election.state == IB_SM_NOT_ACTIVE || sm->election.is_yielding)
@@ -366,6 +383,8 @@ static void start_sweep(void *data)
 					&sm->state.ledger });
 	sweep->running = true;
 	sweep->heavy = sm->wants_heavy || config->force_heavy_sweep;
+	sweep->audit = sm->wants_heavy || (sm->wants_audit && timed);
+	sm->wants_audit &= !sweep->audit;
 	sweep->focused =
 		sm->only_links && sm->settled && !sm->faulty && !sweep->heavy;
 	sm->wants_heavy = sm->only_links = false;

@@ -1,5 +1,6 @@
 #include "opensm/plan/plan.h"
 
+#include "complib/rate.h"
 #include "opensm/routing/routing.h"
 
 /* A key that the open default would take away or widen; 0 if it holds none. */
@@ -59,7 +60,6 @@ static void add_switch(struct osm_graph *graph,
 		       struct osm_plan *plan, struct osm_node *node,
 		       const osm_switch_id *ids)
 {
-	static const uint8_t lanes[16] = { 1, 1, 2, 4, 8, 15 };
 
 	osm_graph_add_switch(graph, node->guid, g_strdup(node->label),
 			     node->info.num_ports);
@@ -78,10 +78,10 @@ static void add_switch(struct osm_graph *graph,
 				port->is_new && !osm_port_is_live(port);
 			channel->to = ids[far->node->ports->id];
 			channel->to_port = far->num;
-			graph->n_lanes =
-				MIN(graph->n_lanes,
-				    lanes[MIN(OSM_PORT(port, vl_cap),
-					      request->config->max_op_vls)]);
+			graph->n_lanes = MIN(
+				graph->n_lanes,
+				ib_data_vls(MIN(OSM_PORT(port, vl_cap),
+						request->config->max_op_vls)));
 		} else if (plan->ports[far->id].lid) {
 			osm_graph_add_endpoint(
 				graph, (struct osm_endpoint){
@@ -108,7 +108,8 @@ static struct osm_graph *graph_of(struct osm_plan *plan,
 	for (osm_switch_id sw = 0; sw < switches->len; sw++)
 		ids[((struct osm_node *)switches->pdata[sw])->ports->id] = sw;
 	graph = osm_graph_new(switches->len, fabric->n_ports);
-	graph->n_lanes = 15;
+	graph->n_lanes =
+		request->qos ? request->qos->lanes[OSM_QOS_SWITCH].most : 15;
 	graph->sm_switch =
 		fabric->local->num ? OSM_NO_SWITCH : ids[fabric->local->id];
 	for (osm_switch_id sw = 0; sw < switches->len; sw++)
@@ -152,6 +153,7 @@ bool osm_plan_make(struct osm_plan *plan,
 	};
 
 	plan->ports = g_new0(struct osm_port_plan, fabric->n_ports);
+	plan->qos = request->qos;
 	if (!osm_plan_lids(plan, request, notes) ||
 	    (!osm_policy_is_stated(request->policy) &&
 	     !guard_tenants(plan, request, notes)))

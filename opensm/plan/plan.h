@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "opensm/config/policy.h"
+#include "opensm/config/qos.h"
 #include "opensm/fabric/ledger.h"
 #include "opensm/routing/hints.h"
 #include "opensm/routing/transition.h"
@@ -16,6 +17,7 @@ struct osm_plan_request {
 	const struct osm_config *config;
 	const struct osm_policy *policy;
 	const struct osm_hints *hints;
+	const struct osm_qos *qos;	 /* NULL if it is off. */
 	const struct osm_proof *earlier; /* That of the last plan, or NULL. */
 	bool first;    /* This manager has not programmed the fabric yet. */
 	bool reassign; /* Give out all LIDs anew. */
@@ -42,9 +44,10 @@ struct osm_plan {
 	struct osm_routes *routes; /* Those of the proof. */
 	osm_parents *trees;
 	struct osm_transition transition;
-	bool has_idle_cables; /* New ones, that older routes do not use. */
-	unsigned left_down;   /* End ports without a LID. */
-	bool would_open;      /* It failed as it would have merged tenants. */
+	const struct osm_qos *qos; /* That of the request. */
+	bool has_idle_cables;	   /* New ones, that older routes do not use. */
+	unsigned left_down;	   /* End ports without a LID. */
+	bool would_open; /* It failed as it would have merged tenants. */
 };
 
 /* Fills a zeroed plan, which the caller clears. If false, the notes say why. */

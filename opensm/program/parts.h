@@ -12,6 +12,8 @@ uint64_t osm_difference(const uint8_t *want, const uint8_t *have);
 
 /* Whether PortInfo is as planned, but for its state. */
 bool osm_port_is_set(const struct osm_program *p, const struct osm_port *port);
+unsigned osm_port_planned_vls(const struct osm_program *p,
+			      const struct osm_port *port);
 bool osm_port_has_planned_vls(const struct osm_program *p,
 			      const struct osm_port *port);
 void osm_set_port(struct osm_program *p, struct osm_port *port,
@@ -24,6 +26,9 @@ void osm_revoke_pkeys(struct osm_program *p, struct osm_port *port);
 void osm_review_revoked(struct osm_program *p);
 void osm_grant_pkeys(struct osm_program *p, struct osm_port *port);
 
+/* NULL if QoS leaves the port alone. */
+const struct osm_qos_lanes *osm_port_qos(const struct osm_program *p,
+					 const struct osm_port *port);
 bool osm_lanes_are_set(const struct osm_program *p,
 		       const struct osm_port *port);
 void osm_set_lanes(struct osm_program *p, struct osm_port *port);

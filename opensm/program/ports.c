@@ -5,8 +5,8 @@
 
 #define WANT(field, value) IB_SET(want, port_info, field, value)
 
-static unsigned planned_vls(const struct osm_program *p,
-			    const struct osm_port *port)
+unsigned osm_port_planned_vls(const struct osm_program *p,
+			      const struct osm_port *port)
 {
 	const struct osm_port *far = port->peer ? port->peer : port;
 
@@ -18,7 +18,7 @@ static unsigned planned_vls(const struct osm_program *p,
 bool osm_port_has_planned_vls(const struct osm_program *p,
 			      const struct osm_port *port)
 {
-	return OSM_PORT(port, operational_vls) == planned_vls(p, port);
+	return OSM_PORT(port, operational_vls) == osm_port_planned_vls(p, port);
 }
 
 static void want_address(const struct osm_program *p,
@@ -77,7 +77,7 @@ static void want_link(const struct osm_program *p, const struct osm_port *port,
 		 IB_MTU_256));
 	/* New lanes take a link that is not up. */
 	if (osm_port_state(port) == IB_STATE_INIT)
-		WANT(operational_vls, planned_vls(p, port));
+		WANT(operational_vls, osm_port_planned_vls(p, port));
 	WANT(local_phy_errors, config->local_phy_errors_threshold);
 	WANT(overrun_errors, config->overrun_errors_threshold);
 	want_rates(config, port, want);
@@ -107,6 +107,8 @@ static void want_port(const struct osm_program *p, const struct osm_port *port,
 	memcpy(want, port->info, IB_SMP_DATA_SIZE);
 	if (osm_is_end_port(port))
 		want_address(p, port, want);
+	if (osm_port_qos(p, port) && OSM_PORT(port, vl_cap) > IB_VLS_1)
+		WANT(vl_high_limit, osm_port_qos(p, port)->high_limit);
 	if (port->peer)
 		want_link(p, port, want);
 	else if (!port->num && OSM_SWITCH(port->node, enhanced_port0))

@@ -81,6 +81,7 @@ void osm_write_routes(struct osm_program *p, struct osm_node *node,
 		smp.attr_mod = b;
 		memcpy(smp.data, block, IB_LFT_BLOCK_SIZE);
 		p->writes.lft_blocks++;
+		osm_bit_set(node->lft_written, b);
 		osm_transport_send(p->transport, &smp);
 	}
 }

@@ -214,10 +214,6 @@ static bool create(struct osm_query *q, const struct osm_end *port,
 		q->status = IB_SA_INVALID;
 		return false;
 	}
-	if (port != q->asker && !q->trusted)
-		return refuse(
-			q, IB_SA_DENIED,
-			"there is no such group, and a proxy may not make one");
 	if ((q->mask & TO_CREATE) != TO_CREATE)
 		return refuse(q, IB_SA_TOO_FEW_COMPONENTS,
 			      "there is no such group%s",

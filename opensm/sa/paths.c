@@ -1,5 +1,7 @@
 /* PathRecords and MultiPathRecords, along the committed routes. */
+#include "complib/rate.h"
 #include "opensm/config/prefixes.h"
+#include "opensm/plan/service.h"
 #include "opensm/sa/parts.h"
 
 #define ASKS(field) OSM_ASKS(q, path_record, field)
@@ -58,22 +60,22 @@ static struct osm_named by_gid(struct osm_query *q, const uint8_t *gid,
 	return port;
 }
 
-/* The source's key for the lowest partition in which the two can talk, or 0. */
-static uint16_t key_of(const struct osm_query *q, const struct osm_end *from,
-		       const struct osm_end *to)
+static bool serve(const struct osm_query *q, const struct osm_end *from,
+		  const struct osm_end *to, struct osm_service *service)
 {
-	uint16_t best = 0;
+	struct osm_demand demand = {
+		{ from, to },
+		!!ASKS(pkey) << OSM_QOS_PKEYS |
+			!!ASKS(qos_class) << OSM_QOS_CLASSES |
+			!!ASKS(service_id) << OSM_QOS_SERVICES |
+			!!ASKS(sl) << OSM_QOS_SL,
+		{ [OSM_QOS_PKEYS] = WANTED(pkey),
+		  WANTED(qos_class),
+		  WANTED(service_id),
+		  WANTED(sl) },
+	};
 
-	for (unsigned i = 0; i < from->n_keys; i++) {
-		uint16_t key = from->keys[i], theirs = osm_end_key(to, key);
-
-		if ((ASKS(pkey) && (key ^ WANTED(pkey)) & IB_PKEY_BASE) ||
-		    (best && (best & IB_PKEY_BASE) < (key & IB_PKEY_BASE)))
-			continue;
-		if (theirs && (key | theirs) & IB_PKEY_FULL)
-			best = ASKS(pkey) ? WANTED(pkey) : key;
-	}
-	return best;
+	return !osm_view_serve(q->view, &demand, service);
 }
 
 static bool is_tavor(const struct osm_end *end)
@@ -132,34 +134,33 @@ static void echo(const struct osm_query *q, uint8_t *record)
 /* Completes the record for one pair of LIDs. */
 static bool follow(const struct osm_query *q, const struct osm_end *from,
 		   const struct osm_end *to, uint16_t slid, uint16_t dlid,
-		   uint8_t *record)
+		   const struct osm_qos_entry *level, uint8_t *record)
 {
 	const struct osm_view *view = q->view;
-	const struct osm_routes *routes = view->fabric->routes;
-	struct osm_hop limit = { .mbps = UINT32_MAX, .mtu = IB_MTU_4096 }, both;
-	bool fixed_sl = routes && routes->sls;
-	unsigned sl = fixed_sl	 ? osm_routes_sl(routes, from->sw, to->sw)
-		      : ASKS(sl) ? WANTED(sl)
-				 : 0;
+	struct osm_hop limit = { .mbps = ib_rate_mbps(osm_qos_value(
+					 level, OSM_QOS_RATE, IB_RATE_LAST)),
+				 .mtu = osm_qos_value(level, OSM_QOS_MTU,
+						      IB_MTU_4096) },
+		       both;
 	uint8_t codes[OSM_N_QUALITIES];
 	bool reversible;
 
-	if (!osm_view_follow(view, from, to, dlid, &limit) ||
-	    (ASKS(sl) && WANTED(sl) != sl))
+	if (!osm_view_follow(view, from, to, dlid, &limit))
 		return false;
 	both = limit;
 	reversible = osm_view_follow(view, to, from, slid, &both);
 	if (!reversible && ASKS(reversible) && WANTED(reversible))
 		return false;
 	osm_qualities_of(view, reversible ? &both : &limit, codes);
-	if (from == to)
-		codes[OSM_LIFE] = 0;
+	codes[OSM_LIFE] = from == to ? 0
+				     : osm_qos_value(level, OSM_QOS_LIFE,
+						     codes[OSM_LIFE]);
 	if (view->settings.config->enable_quirks &&
 	    (is_tavor(from) || is_tavor(to)))
 		humour_tavor(q, codes);
 	IB_SET(record, path_record, slid, slid);
 	IB_SET(record, path_record, dlid, dlid);
-	IB_SET(record, path_record, sl, sl);
+
 	IB_SET(record, path_record, reversible, reversible);
 	return select_qualities(q, codes, record);
 }
@@ -189,16 +190,17 @@ static bool add_path(struct osm_query *q, const struct osm_named *from,
 			? WANTED(dlid)
 			: to->end->lid +
 				  (choice + (n_from < n_to ? 0 : shift)) % n_to;
-	uint16_t key = key_of(q, from->end, to->end);
+	struct osm_service service;
 	uint8_t record[IB_SIZE(path_record)] = { 0 };
 
-	if (!key || !osm_query_sees(q, from->end) ||
-	    !osm_query_sees(q, to->end) ||
-	    !follow(q, from->end, to->end, slid, dlid, record))
+	if (!serve(q, from->end, to->end, &service) ||
+	    !osm_query_sees(q, from->end) || !osm_query_sees(q, to->end) ||
+	    !follow(q, from->end, to->end, slid, dlid, service.level, record))
 		return false;
 	osm_gid_set(IB_AT(record, path_record, sgid), from->prefix, from->guid);
 	osm_gid_set(IB_AT(record, path_record, dgid), to->prefix, to->guid);
-	IB_SET(record, path_record, pkey, key);
+	IB_SET(record, path_record, pkey, service.pkey);
+	IB_SET(record, path_record, sl, service.sl);
 	IB_SET(record, path_record, preference, shift > 0);
 	if (!is_local(q->view, to->prefix))
 		IB_SET(record, path_record, hop_limit, HOPS_ABROAD);
@@ -317,9 +319,11 @@ static void list_paths(struct osm_query *q)
 		struct osm_named to =
 			q->goal.end ? q->goal
 				    : named(view, &view->ends[pair % n_to]);
-		unsigned choices = key_of(q, from.end, to.end)
-					   ? n_choices(q, from.end, to.end)
-					   : 0;
+		unsigned choices = n_choices(q, from.end, to.end);
+
+		if (choices > 1 &&
+		    !serve(q, from.end, to.end, &(struct osm_service){ 0 }))
+			continue;
 
 		for (unsigned choice = 0, found = 0;
 		     choice < choices && found < most; choice++)

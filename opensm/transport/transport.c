@@ -81,6 +81,16 @@ static void finish(struct wire *w, struct request *request, uint16_t status)
 	g_free(request);
 }
 
+static void direct(uint8_t *mad, const struct osm_smp *smp)
+{
+	IB_SET(mad, dr_smp, hop_count, smp->path.hops);
+	IB_SET(mad, dr_smp, dr_slid, IB_LID_PERMISSIVE);
+	IB_SET(mad, dr_smp, dr_dlid, IB_LID_PERMISSIVE);
+	memcpy(IB_AT(mad, dr_smp, data), smp->data, sizeof(smp->data));
+	memcpy(IB_AT(mad, dr_smp, initial_path) + 1, smp->path.ports,
+	       smp->path.hops);
+}
+
 static bool transmit(struct wire *w, struct request *request)
 {
 	static const struct osm_mad_addr to = { .lid = IB_LID_PERMISSIVE };
@@ -90,24 +100,25 @@ static bool transmit(struct wire *w, struct request *request)
 	while (w->slots[++w->serial % MOST_ON_WIRE])
 		;
 	request->tid = w->serial;
-	IB_SET(mad, dr_smp, base_version, IB_BASE_VERSION);
-	IB_SET(mad, dr_smp, mgmt_class, IB_CLASS_DR_SMP);
-	IB_SET(mad, dr_smp, class_version, IB_SMP_CLASS_VERSION);
-	IB_SET(mad, dr_smp, method, smp->method);
-	IB_SET(mad, dr_smp, hop_count, smp->path.hops);
-	IB_SET(mad, dr_smp, tid, request->tid);
-	IB_SET(mad, dr_smp, attr_id, smp->attr_id);
-	IB_SET(mad, dr_smp, attr_mod, smp->attr_mod);
-	IB_SET(mad, dr_smp, m_key, request->m_key);
 	request->tries++;
-	IB_SET(mad, dr_smp, dr_slid, IB_LID_PERMISSIVE);
-	IB_SET(mad, dr_smp, dr_dlid, IB_LID_PERMISSIVE);
-	memcpy(IB_AT(mad, dr_smp, data), smp->data, sizeof(smp->data));
-	memcpy(IB_AT(mad, dr_smp, initial_path) + 1, smp->path.ports,
-	       smp->path.hops);
+	IB_SET(mad, mad, base_version, IB_BASE_VERSION);
+	IB_SET(mad, mad, mgmt_class, w->others.mgmt_class);
+	IB_SET(mad, mad, class_version, w->others.class_version);
+	IB_SET(mad, mad, method, smp->method);
+	IB_SET(mad, mad, tid, request->tid);
+	IB_SET(mad, mad, attr_id, smp->attr_id);
+	IB_SET(mad, mad, attr_mod, smp->attr_mod);
+	IB_SET(mad, smp, m_key, request->m_key);
+	if (!smp->agent)
+		direct(mad, smp);
+	else if (smp->payload)
+		memcpy(mad + IB_GMP_HEADER_SIZE, smp->payload,
+		       IB_GMP_DATA_SIZE);
+	else
+		memcpy(mad + IB_GMP_HEADER_SIZE, smp->data, sizeof(smp->data));
 	g_clear_error(&w->trouble);
-	if (!osm_vendor_send(w->binding, &to, mad, sizeof(mad),
-			     w->options.timeout_ms, &w->trouble))
+	if (!osm_vendor_send(w->binding, smp->agent ? smp->agent : &to, mad,
+			     sizeof(mad), w->options.timeout_ms, &w->trouble))
 		return false;
 	++*(smp->method == IB_METHOD_SET ? &request->owner->counts.sets
 					 : &request->owner->counts.gets);
@@ -188,6 +199,7 @@ static void miss(struct wire *w, struct request *request)
 						     &request->smp, keys + 1)
 			     : 0);
 
+	request->owner->counts.misses++;
 	request->m_key = keys[request->tries % n_keys];
 	if (request->tries < MAX(w->options.retries + 1, n_keys)) {
 		g_queue_push_head_link(&lane->waiting, &request->link);
@@ -225,12 +237,31 @@ static void adapt_window(struct wire *w, bool lost)
 /* Devices that know no extended speeds may clear that bit of the modifier. */
 static bool answers(const uint8_t *mad, size_t size, const struct osm_smp *smp)
 {
-	return size >= IB_OFFSET(dr_smp, initial_path) / 8 &&
+	return size >= (smp->agent ? IB_MAD_SIZE
+				   : IB_OFFSET(dr_smp, initial_path) / 8) &&
 	       IB_GET(mad, dr_smp, method) == IB_METHOD_GET_RESPONSE &&
 	       IB_GET(mad, dr_smp, attr_id) == smp->attr_id &&
-	       IB_GET(mad, dr_smp, hop_count) == smp->path.hops &&
+	       (smp->agent ||
+		IB_GET(mad, dr_smp, hop_count) == smp->path.hops) &&
 	       !((IB_GET(mad, dr_smp, attr_mod) ^ smp->attr_mod) &
 		 ~IB_MOD_EXTENDED_SPEEDS);
+}
+
+/* Within the subnet and the partition; a GID alone is not followed. */
+static bool redirects(const struct wire *w, const uint8_t *mad,
+		      struct osm_mad_addr *agent)
+{
+	struct ib_class_port_info info;
+
+	if (!agent || !w->options.follows_redirection ||
+	    !(IB_GET(mad, mad, status) & IB_STATUS_REDIRECT))
+		return false;
+	ib_class_port_info_unpack(&info, mad + IB_GMP_HEADER_SIZE);
+	agent->lid = info.redirect_lid ? info.redirect_lid : agent->lid;
+	agent->qp = info.redirect_qp;
+	agent->qkey = info.redirect_qkey;
+	agent->sl = info.redirect_sl;
+	return true;
 }
 
 static void receive(void *data, const struct osm_mad_addr *from,
@@ -240,21 +271,25 @@ static void receive(void *data, const struct osm_mad_addr *from,
 	struct request *request;
 
 	if (!ib_is_response(mad)) {
-		w->others.receive(w->others.data, from, mad, size);
+		if (w->others.receive)
+			w->others.receive(w->others.data, from, mad, size);
 		return;
 	}
 	request = take_off_wire(w, IB_GET(mad, mad, tid));
 	if (!request)
 		return;
 	if (!answers(mad, size, &request->smp) ||
-	    IB_GET(mad, dr_smp, status) & IB_STATUS_BUSY) {
+	    IB_GET(mad, dr_smp, status) & IB_STATUS_BUSY ||
+	    redirects(w, mad, request->smp.agent)) {
 		miss(w, request);
 	} else {
 		adapt_window(w, request->tries > 1);
 		request->smp.lane->misses = 0;
 		request->smp.m_key = request->m_key;
-		memcpy(request->smp.data, IB_AT(mad, dr_smp, data),
-		       IB_SMP_DATA_SIZE);
+		request->smp.payload = mad + IB_GMP_HEADER_SIZE;
+		if (!request->smp.agent)
+			memcpy(request->smp.data, IB_AT(mad, dr_smp, data),
+			       IB_SMP_DATA_SIZE);
 		finish(w, request, IB_GET(mad, dr_smp, status));
 	}
 	pump(w);

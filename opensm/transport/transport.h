@@ -1,6 +1,7 @@
 /*
- * Directed-route Gets and Sets: TIDs, retries and the window. Work comes in
- * batches, which are asked for more only as the wire has room.
+ * Gets and Sets, by directed route or to the agents of another class: TIDs,
+ * retries and the window. Work comes in batches, which are asked for more only
+ * as the wire has room.
  */
 #ifndef OPENSM_TRANSPORT_TRANSPORT_H
 #define OPENSM_TRANSPORT_TRANSPORT_H
@@ -35,7 +36,12 @@ struct osm_smp {
 	uint64_t port_guid; /* 0 if it is not known. */
 	struct osm_path path;
 	uint8_t data[IB_SMP_DATA_SIZE]; /* For `done`, the response's. */
-	struct osm_lane *lane; /* NULL if the device is not known yet. */
+	/* In another class, the key is that class's, and this replaces the
+	 * path. */
+	struct osm_mad_addr *agent; /* A redirection changes it. */
+	const uint8_t *payload;	    /* IB_GMP_DATA_SIZE bytes, or NULL to send
+				       `data`. For `done`,     the response's. */
+	struct osm_lane *lane;	    /* NULL if the device is not known yet. */
 	/* Gets the batch's data, and may send more. */
 	void (*done)(void *data, const struct osm_smp *smp);
 	void *subject;
@@ -50,13 +56,14 @@ struct osm_transport_options {
 	unsigned (*other_keys)(void *data, const struct osm_smp *smp,
 			       uint64_t keys[OSM_MOST_KEYS]);
 	void *data;
+	bool follows_redirection;
 };
 
 struct osm_transport_counts {
-	uint64_t gets, sets;
+	uint64_t gets, sets, misses;
 };
 
-/* Directed requests from others go to info->receive. */
+/* Requests from others go to info->receive, if it binds any. */
 struct osm_transport *osm_transport_new(struct osm_vendor *vendor,
 					struct osm_clock *clock,
 					const struct osm_bind_info *info,

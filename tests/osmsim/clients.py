@@ -63,6 +63,33 @@ class Clients(Served):
             manager = self.manage(binary, "-F", conf, "-S", dump.rename(self.dir / "handed-over"))
             self.assertEqual(records(), before, binary)
 
+    def test_ibccquery_and_perfquery_agree_with_us(self):
+        conf = ("congestion_control TRUE\ncc_sw_cong_setting_control_map 0x1f\ncc_sw_cong_setting_victim_mask 0x1e\n"
+                "cc_sw_cong_setting_threshold 15\ncc_sw_cong_setting_credit_starvation_return_delay 1:5\n"
+                "cc_ca_cong_setting_control_map 5\ncc_ca_cong_setting_ccti_timer 0 150\ncc_ca_cong_setting_ccti_timer 2 75\n"
+                f"cc_cct {','.join(f'{n % 4}:{n}' for n in range(100))}\n"
+                "perfmgr TRUE\nperfmgr_sweep_time_s 1\nevent_db_dump_file totals\n")
+        self.serve()
+        self.manage(OPENSM, "-F", self.write("conf", conf), until="congestion.set")
+
+        def ask(*command):
+            return re.sub(r":\.+", "=", self.on("host2", *command))
+
+        said = ask("ibccquery", "-G", "SwitchCongestionSetting", "0x0002c90200000030")
+        for part in "Control_Map=0x0000001f", "0001e\n", "Threshold=0x0f", "CS_ReturnDelay=0x4005":
+            self.assertIn(part, said)
+        self.assertEqual(re.findall(r"CCTI_Timer=(\d+)", ask("ibccquery", "-G", "CACS", "0x0002c90300000051"))[:3],
+                         ["150", "0", "75"])
+        self.assertEqual(re.findall(r"Shift=(\d)\s+CCT_Multiplier=(\d+)", ask("ibccquery", "-G", "CCT", "0x0002c90300000051")),
+                         [(str(n % 4), str(n)) for n in range(100)])
+
+        totals = self.dir / "totals"
+        self.ctl("count", "leaf3", 7, "words_sent", 5 << 32)
+        self.ctl("count", "leaf3", 7, "symbol_errors", 40000)
+        wait_for(lambda: totals.exists() and re.search(f"030\t7\t40000\t.*\t{5 << 32}\t", totals.read_text()), "the totals")
+        self.assertIn(f"PortXmitData={5 << 32}", ask("perfquery", "-x", "-G", "0x0002c90200000030", 7))
+        self.assertIn("SymbolErrorCounter=0", ask("perfquery", "-G", "0x0002c90200000030", 7))
+
     def test_ctl_breaks_and_mends(self):
         self.serve()
         self.manage(OPENSM, "-s", 0)

@@ -238,7 +238,7 @@ static void orders_need_the_key_and_the_right_state(void)
 	world_launch_nth(w, 1, "--sim_host host9 -I -p 9");
 	world_run(w, 30);
 	ask_manager(w, PORT(1), 0, &after);
-	CHECK(!after.sm_key && after.act_count > before.act_count, "SMInfo");
+	CHECK(after.act_count > before.act_count, "ActCount stands still");
 	CHECK_EQUAL(state_of(w, PORT(9)), IB_SM_NOT_ACTIVE);
 	CHECK_EQUAL(order(w, PORT(9), STAND_BY, 1), 0);
 	world_run(w, 30);

@@ -98,6 +98,20 @@ static void a_manager_that_is_not_allowed_gets_nothing(void)
 	}
 }
 
+static void the_sm_key_needs_the_m_key_and_an_allowed_port(void)
+{
+	static const char *const lines[] = { "\n", "m_key 5\n",
+					     "allowed_sm_guids 0x5\n" };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(lines); i++) {
+		g_autoptr(world) w = running(lines[i]);
+		struct ib_sm_info info = { 0 };
+
+		CHECK_EQUAL(ask_manager(w, PORT(1), 0, &info), 0);
+		CHECK_EQUAL(info.sm_key, i == 0);
+	}
+}
+
 static void a_port_has_only_its_share_and_acts_for_itself(void)
 {
 	g_autoptr(world) w =
@@ -269,6 +283,7 @@ TEST_MAIN(TEST(each_port_has_its_key_and_the_standby_finds_them),
 	  TEST(a_recabled_host_comes_back_when_its_lease_ends),
 	  TEST(a_crash_within_a_change_of_key_locks_nothing),
 	  TEST(a_manager_that_is_not_allowed_gets_nothing),
+	  TEST(the_sm_key_needs_the_m_key_and_an_allowed_port),
 	  TEST(a_port_has_only_its_share_and_acts_for_itself),
 	  TEST(a_flood_slows_only_its_sender),
 	  TEST(a_wrong_key_is_logged_with_both_ends),

@@ -24,6 +24,10 @@ static const struct vector {
 	{ "BTH", "64 a9 8005 ff a1b2c3 7f d4e5f7",
 	  "opcode=64 solicited=1 migrated=0 pad_count=2 transport_version=9 "
 	  "pkey=8005 dest_qp=a1b2c3 ack_request=0 psn=d4e5f7" },
+	{ "CACongestionSetting", "@4 8102030405000000 @124 9102030405000000",
+	  "entries=8102030405000000 entries[15]=9102030405000000" },
+	{ "CongestionControlTable", "@4 8001 c002 @130 4003",
+	  "entries=8001,c002 entries[63]=4003" },
 	{ "DETH", "80010001 ff a1b2c3", "qkey=80010001 source_qp=a1b2c3" },
 	{ "MAD", "01 04 02 81 801c 9235 8877665544332211 8013 ffff 80000003",
 	  "base_version=1 mgmt_class=4 class_version=2 method=81 status=801c "

@@ -1,0 +1,47 @@
+/*
+ * The devices' other agents: congestion control and port counters. They are
+ * reached by LID, in windows of their own, so that no sweep waits for them.
+ */
+#ifndef OPENSM_AGENTS_AGENTS_H
+#define OPENSM_AGENTS_AGENTS_H
+
+#include "opensm/log/log.h"
+#include "opensm/plan/view.h"
+
+struct osm_agents;
+
+/* Trouble on a port, from when it began until it has been calm for a while. */
+struct osm_finding {
+	osm_time since; /* A date; it counts while `amount` is not 0. */
+	uint64_t amount;
+	unsigned calm_sweeps;
+};
+
+enum osm_trouble { OSM_ERRORS, OSM_CONGESTION, OSM_N_TROUBLES };
+
+struct osm_counts {
+	uint64_t totals[IB_N_COUNTERS];
+	struct osm_finding findings[OSM_N_TROUBLES];
+	double sent_mbps; /* Between the last two collections. */
+	/* Private. */
+	uint64_t last[IB_N_COUNTERS];
+	osm_time read_at[2]; /* Of the narrow counters and the wide. */
+	bool known[2];
+};
+
+/* All is borrowed until osm_agents_free(). */
+struct osm_agents *osm_agents_new(struct osm_vendor *vendor, uint64_t port_guid,
+				  struct osm_clock *clock, struct osm_log *log);
+void osm_agents_free(struct osm_agents *agents);
+/* After each sweep; NULL while the subnet is not ours. */
+void osm_agents_set_view(struct osm_agents *agents, struct osm_view *view);
+/* Calls `done` once congestion control has had its try, perhaps at once. */
+void osm_agents_wait(struct osm_agents *agents, void (*done)(void *data),
+		     void *data);
+/* Sends nothing more. Returns how many responses are still due. */
+unsigned osm_agents_halt(struct osm_agents *agents);
+/* NULL if that port's counters have not been read. */
+const struct osm_counts *osm_agents_counts(const struct osm_agents *agents,
+					   const struct osm_port *port);
+
+#endif

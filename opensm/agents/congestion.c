@@ -1,0 +1,185 @@
+/* Gives each device the congestion settings that it does not hold yet. */
+#include "opensm/config/congestion.h"
+
+#include <string.h>
+
+#include "opensm/agents/parts.h"
+
+enum { MOST_FAILURES = 3, UNSUPPORTED = UINT16_MAX };
+
+static const uint8_t *part_of(GBytes *settings, unsigned part)
+{
+	return (const uint8_t *)g_bytes_get_data(settings, NULL) +
+	       (size_t)part * IB_GMP_DATA_SIZE;
+}
+
+static unsigned n_parts(GBytes *settings)
+{
+	return settings ? g_bytes_get_size(settings) / IB_GMP_DATA_SIZE : 0;
+}
+
+static void answered(void *data, const struct osm_smp *smp)
+{
+	struct osm_class *c = data;
+	struct osm_agent *agent = smp->subject;
+	unsigned part = smp->attr_id == IB_CC_TABLE
+				? OSM_CC_FIRST_BLOCK + smp->attr_mod
+				: smp->attr_id == IB_CC_CA_SETTING;
+	struct osm_smp set = *smp;
+
+	set.payload = part_of(c->view->settings.congestion, part);
+	agent->status = smp->status ? smp->status : agent->status;
+	c->news += smp->method == IB_METHOD_SET && !smp->status;
+	if (smp->status || smp->method == IB_METHOD_SET ||
+	    !memcmp(set.payload, smp->payload,
+		    part ? IB_SIZE(cc_ca) : IB_SIZE(cc_switch)))
+		return;
+	set.method = IB_METHOD_SET;
+	osm_transport_send(c->transport, &set);
+}
+
+static bool table_fits(const struct osm_class *c, const struct osm_agent *agent)
+{
+	return n_parts(c->view->settings.congestion) - OSM_CC_FIRST_BLOCK <=
+	       agent->capabilities;
+}
+
+/* What it holds is read first, unless we gave it that. */
+static void send_parts(struct osm_class *c, struct osm_agent *agent)
+{
+	GBytes *settings = c->view->settings.congestion;
+	bool is_switch = !agent->end->port->num;
+	unsigned end = is_switch	      ? OSM_CC_CA
+		       : table_fits(c, agent) ? n_parts(settings)
+					      : OSM_CC_FIRST_BLOCK;
+
+	for (unsigned part = is_switch ? OSM_CC_SWITCH : OSM_CC_CA; part < end;
+	     part++) {
+		struct osm_smp smp =
+			osm_agent_get(agent,
+				      is_switch		  ? IB_CC_SWITCH_SETTING
+				      : part == OSM_CC_CA ? IB_CC_CA_SETTING
+							  : IB_CC_TABLE,
+				      answered);
+
+		smp.m_key = c->view->settings.config->cc_key;
+		smp.attr_mod = smp.attr_id == IB_CC_TABLE
+				       ? part - OSM_CC_FIRST_BLOCK
+				       : 0;
+		if (part < n_parts(agent->holds)) {
+			smp.method = IB_METHOD_SET;
+			smp.payload = part_of(settings, part);
+		}
+		if (!smp.payload ||
+		    memcmp(smp.payload, part_of(agent->holds, part),
+			   IB_GMP_DATA_SIZE) != 0 ||
+		    n_parts(settings) != n_parts(agent->holds))
+			osm_transport_send(c->transport, &smp);
+	}
+}
+
+static void introduced(void *data, const struct osm_smp *smp)
+{
+	struct osm_agent *agent = smp->subject;
+
+	if (smp->status == OSM_SMP_SILENCE) {
+		agent->status = smp->status;
+		return;
+	}
+	agent->introduced = true;
+	agent->capabilities =
+		smp->status ? UNSUPPORTED
+			    : IB_GET(smp->payload, cc_info, table_blocks);
+	if (!smp->status)
+		send_parts(data, agent);
+}
+
+static void feed(void *data, unsigned end)
+{
+	struct osm_class *c = data;
+	struct osm_agent *agent = osm_class_agent(c, end);
+	struct osm_smp smp = osm_agent_get(agent, IB_CC_INFO, introduced);
+
+	if (agent->failures >= MOST_FAILURES ||
+	    agent->holds == c->view->settings.congestion)
+		return;
+	agent->status = 0;
+	smp.m_key = c->view->settings.config->cc_key;
+	if (!agent->introduced)
+		osm_transport_send(c->transport, &smp);
+	else if (agent->capabilities != UNSUPPORTED)
+		send_parts(c, agent);
+}
+
+static void report(struct osm_class *c, const unsigned *counts,
+		   const struct osm_agent **examples)
+{
+	static const char *const texts[] = {
+		"do not support congestion control",
+		"do not answer or refuse its settings; check cc_key",
+		"have too little room for cc_cct, and keep their tables"
+	};
+	g_auto(osm_notes) notes = { 0 };
+
+	if (c->news)
+		osm_log_event(c->all->log, OSM_LOG_INFO, "congestion.set",
+			      "Wrote %u settings of congestion control.",
+			      c->news);
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		if (counts[i])
+			osm_note(&notes, i ? OSM_LOG_WARNING : OSM_LOG_INFO,
+				 "congestion.unset",
+				 "%u ports, such as %s, %s.", counts[i],
+				 osm_port_label(examples[i]->end->port).text,
+				 texts[i]);
+	osm_log_news(c->all->log, &c->said, &notes);
+}
+
+static void programmed(void *data)
+{
+	struct osm_class *c = data;
+	const struct osm_agent *examples[3];
+	unsigned counts[3] = { 0 };
+
+	for (unsigned end = 0; end < c->view->n_ends; end++) {
+		struct osm_agent *agent = osm_class_agent(c, end);
+		int fault = agent->status			 ? 1
+			    : agent->capabilities == UNSUPPORTED ? 0
+			    : agent->end->port->num && !table_fits(c, agent)
+				    ? 2
+				    : -1;
+
+		g_bytes_unref(agent->holds);
+		agent->holds =
+			agent->status
+				? NULL
+				: g_bytes_ref(c->view->settings.congestion);
+		agent->failures = agent->status ? agent->failures + 1 : 0;
+		if (fault >= 0 && !counts[fault]++)
+			examples[fault] = agent;
+	}
+	report(c, counts, examples);
+	if (c->all->done)
+		c->all->done(c->all->data);
+	else if (c->all->view != c->view)
+		osm_timer_start(&c->timer, 0);
+}
+
+void osm_congestion_program(void *data)
+{
+	struct osm_class *c = data;
+	const struct osm_view *view = c->all->view;
+
+	if (!view || !view->settings.congestion)
+		return;
+	/* A reload gives those that have failed new tries. */
+	for (unsigned end = 0;
+	     c->view && c->view->settings.config != view->settings.config &&
+	     end < c->view->n_ends;
+	     end++)
+		osm_class_agent(c, end)->failures = 0;
+	if (!osm_class_run(c, view->settings.config->cc_max_outstanding_mads,
+			   feed, programmed) &&
+	    c->all->done)
+		c->all->done(c->all->data);
+}

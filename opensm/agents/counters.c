@@ -1,0 +1,238 @@
+/* Collects the ports' counters into totals that neither stick nor start anew.
+ */
+#include <inttypes.h>
+
+#include "opensm/agents/parts.h"
+
+static bool is_wide(const struct osm_agent *agent, enum ib_counter counter)
+{
+	return agent->capabilities &
+		       (IB_PERF_CAP_WIDE | IB_PERF_CAP_WIDE_TOTALS) &&
+	       counter >= IB_COUNTER_WORDS_SENT &&
+	       counter <= IB_COUNTER_PACKETS_RECEIVED;
+}
+
+/* NULL if the response names a port that is not the agent's. */
+static const struct osm_port *port_of(const struct osm_smp *smp,
+				      struct osm_counts **counts)
+{
+	struct osm_agent *agent = smp->subject;
+	const struct osm_port *end = agent->end->port;
+	unsigned num =
+		smp->status ? 0 : IB_GET(smp->payload, port_counters, port);
+
+	if (!num || (end->num ? num != end->num : num > agent->n_ports))
+		return NULL;
+	*counts = &agent->counts[end->num ? 0 : num - 1];
+	return &end->node->ports[num];
+}
+
+static void ask(struct osm_class *c, struct osm_agent *agent, uint16_t attr_id,
+		unsigned port, unsigned to_clear);
+
+/* Returns whether the counter has been reset by another. */
+static bool advance(struct osm_counts *counts, enum ib_counter counter,
+		    uint64_t value, uint64_t *growth)
+{
+	bool reset = value < counts->last[counter];
+
+	growth[counter] = reset ? value : value - counts->last[counter];
+	counts->totals[counter] += growth[counter];
+	counts->last[counter] = value;
+	return reset;
+}
+
+static void take_counters(void *data, const struct osm_smp *smp)
+{
+	struct osm_class *c = data;
+	struct osm_agent *agent = smp->subject;
+	bool wide = smp->attr_id == IB_PERF_WIDE_COUNTERS, reset = false;
+	osm_time now = osm_clock_date(c->all->clock);
+	uint64_t growth[IB_N_COUNTERS] = { 0 };
+	struct osm_counts *counts;
+	const struct osm_port *port = port_of(smp, &counts);
+	unsigned to_clear = 0;
+
+	agent->status = port ? agent->status : OSM_SMP_SILENCE;
+	if (!port)
+		return;
+	for (enum ib_counter n = 0; n < IB_N_COUNTERS; n++) {
+		const struct ib_wire_field *field = ib_counter_field(n);
+		uint64_t value;
+
+		if (is_wide(agent, n) != wide ||
+		    (n == IB_COUNTER_SEND_WAITS &&
+		     !(agent->capabilities & IB_PERF_CAP_SEND_WAITS)))
+			continue;
+		value = wide ? ib_get_bits(IB_AT(smp->payload, wide_counters,
+						 counts),
+					   64 * (n - IB_COUNTER_WORDS_SENT), 64)
+			     : ib_get_bits(smp->payload, field->offset,
+					   field->width);
+		reset |= advance(counts, n, value, growth);
+		to_clear |= (!wide && value >> (field->width - 1)) << n;
+	}
+	if (counts->known[wide] && now > counts->read_at[wide] &&
+	    wide == is_wide(agent, IB_COUNTER_WORDS_SENT))
+		counts->sent_mbps = 32.0 *
+				    (double)growth[IB_COUNTER_WORDS_SENT] /
+				    (double)(now - counts->read_at[wide]);
+	if (counts->known[wide] && !wide)
+		osm_findings_update(c, port, counts, growth,
+				    counts->read_at[0]);
+	counts->known[wide] = true;
+	counts->read_at[wide] = now;
+	c->news += reset && !agent->was_reset;
+	agent->was_reset |= reset;
+	if (to_clear)
+		ask(c, agent, IB_PERF_COUNTERS, port->num, to_clear);
+}
+
+/* If no answer comes, the next reading shows whether they were cleared. */
+static void cleared(void *data, const struct osm_smp *smp)
+{
+	struct osm_counts *counts;
+
+	for (enum ib_counter n = 0; n < IB_N_COUNTERS && port_of(smp, &counts);
+	     n++)
+		if ((IB_GET(smp->data, port_counters, select) |
+		     IB_GET(smp->data, port_counters, select2) << 16) >>
+			    n &
+		    1)
+			counts->last[n] = 0;
+}
+
+static void ask(struct osm_class *c, struct osm_agent *agent, uint16_t attr_id,
+		unsigned port, unsigned to_clear)
+{
+	struct osm_smp smp = osm_agent_get(agent, attr_id,
+					   to_clear ? cleared : take_counters);
+
+	smp.method = to_clear ? IB_METHOD_SET : IB_METHOD_GET;
+	IB_SET(smp.data, port_counters, port, port);
+	IB_SET(smp.data, port_counters, select, to_clear & UINT16_MAX);
+	IB_SET(smp.data, port_counters, select2, to_clear >> 16);
+	osm_transport_send(c->transport, &smp);
+}
+
+static void ask_ports(struct osm_class *c, struct osm_agent *agent)
+{
+	osm_each_port_of(agent->end->port->node, port) {
+		if (!port->peer || osm_end_port(port) != agent->end->port)
+			continue;
+		if (is_wide(agent, IB_COUNTER_WORDS_SENT))
+			ask(c, agent, IB_PERF_WIDE_COUNTERS, port->num, 0);
+		ask(c, agent, IB_PERF_COUNTERS, port->num, 0);
+	}
+}
+
+static void introduced(void *data, const struct osm_smp *smp)
+{
+	struct osm_agent *agent = smp->subject;
+
+	if (smp->status == OSM_SMP_SILENCE) {
+		agent->status = smp->status;
+		return;
+	}
+	agent->introduced = true;
+	agent->capabilities = smp->status
+				      ? 0
+				      : IB_GET(smp->payload, class_port_info,
+					       capability_mask);
+	ask_ports(data, agent);
+}
+
+static void feed(void *data, unsigned end)
+{
+	struct osm_class *c = data;
+	const struct osm_config *config = c->view->settings.config;
+	struct osm_agent *agent = osm_class_agent(c, end);
+	struct osm_smp smp =
+		osm_agent_get(agent, IB_AGENT_CLASS_PORT_INFO, introduced);
+
+	agent->status = 0;
+	agent->was_reset = false;
+	if (!c->all->view ||
+	    (config->perfmgr_ignore_cas &&
+	     agent->end->port->node->info.node_type == IB_TYPE_CA))
+		return;
+	if (!agent->introduced && config->perfmgr_query_cpi)
+		osm_transport_send(c->transport, &smp);
+	else
+		ask_ports(c, agent);
+}
+
+static void dump(const struct osm_class *c, const char *path,
+		 struct osm_notes *notes)
+{
+	g_autoptr(GString) text = g_string_new("guid\tport");
+	const struct osm_agent *agent;
+	GHashTableIter each;
+
+	for (enum ib_counter n = 0; n < IB_N_COUNTERS; n++)
+		g_string_append_printf(text, "\t%s", ib_counter_field(n)->name);
+	g_hash_table_iter_init(&each, c->agents);
+	while (g_hash_table_iter_next(&each, (void **)&agent, NULL))
+		for (unsigned at = 0; at < agent->n_ports; at++) {
+			if (!agent->counts[at].known[0])
+				continue;
+			g_string_append_printf(
+				text, "\n0x%016" PRIx64 "\t%u", agent->guid,
+				agent->end && agent->end->port->num
+					? agent->end->port->num
+					: at + 1);
+			for (enum ib_counter n = 0; n < IB_N_COUNTERS; n++)
+				g_string_append_printf(
+					text, "\t%" PRIu64,
+					agent->counts[at].totals[n]);
+		}
+	if (!g_file_set_contents_full(path, g_string_append_c(text, '\n')->str,
+				      -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644,
+				      NULL))
+		osm_note(notes, OSM_LOG_WARNING, "state.unsaved",
+			 "Cannot write the counters to %s.", path);
+}
+
+static void collected(void *data)
+{
+	struct osm_class *c = data;
+	const struct osm_config *config = c->view->settings.config;
+	osm_time spent = osm_clock_now(c->all->clock) - c->began;
+	const struct osm_agent *silent = NULL;
+	g_auto(osm_notes) notes = { 0 };
+	unsigned n_silent = 0;
+
+	for (unsigned end = 0; end < c->view->n_ends; end++)
+		if (osm_class_agent(c, end)->status && !n_silent++)
+			silent = osm_class_agent(c, end);
+	if (silent)
+		osm_note(&notes, OSM_LOG_WARNING, "counters.unread",
+			 "Some counters of %u devices, such as %s, could not "
+			 "be read.",
+			 n_silent, silent->end->port->node->label);
+	if (c->news)
+		osm_note(&notes, OSM_LOG_INFO, "counters.reset",
+			 "Someone else has reset counters on %u devices. The "
+			 "totals go on.",
+			 c->news);
+	if (config->event_db_dump_file)
+		dump(c, config->event_db_dump_file, &notes);
+	osm_log_news(c->all->log, &c->said, &notes);
+	osm_log_event(c->all->log, OSM_LOG_VERBOSE, "counters.done",
+		      "Collected the counters in %.3f s.",
+		      (double)spent / OSM_SECONDS(1));
+	osm_timer_start(
+		&c->timer,
+		MAX(OSM_SECONDS(config->perfmgr_sweep_time_s) - spent, spent));
+}
+
+void osm_counters_collect(void *data)
+{
+	struct osm_class *c = data;
+	const struct osm_config *config =
+		c->all->view ? c->all->view->settings.config : NULL;
+
+	if (config && config->perfmgr && !config->once)
+		osm_class_run(c, config->perfmgr_max_outstanding_queries, feed,
+			      collected);
+}

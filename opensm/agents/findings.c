@@ -1,0 +1,97 @@
+/* Turns the growth of counters into a line for each cable that is in trouble.
+ */
+#include <inttypes.h>
+
+#include "opensm/agents/parts.h"
+
+enum { CALM_SWEEPS = 10 };
+
+static char *describe_errors(const uint64_t *growth)
+{
+	GString *text = g_string_new(NULL);
+
+	for (enum ib_counter n = 0; n < IB_COUNTER_WORDS_SENT; n++)
+		if (growth[n])
+			g_string_append_printf(text, "%s%" PRIu64 " %s",
+					       text->len ? ", " : "", growth[n],
+					       ib_counter_field(n)->name);
+	return g_strdelimit(g_string_free(text, FALSE), "_", ' ');
+}
+
+static void announce(struct osm_class *c, const struct osm_port *port,
+		     const struct osm_counts *counts, const uint64_t *growth,
+		     enum osm_trouble trouble)
+{
+	osm_time since = counts->findings[trouble].since;
+	g_autoptr(GDateTime) date =
+		g_date_time_new_from_unix_utc(since / OSM_SECONDS(1));
+	g_autofree char *when = g_date_time_format_iso8601(date),
+			*errors = describe_errors(growth);
+	double seconds = (double)(osm_clock_date(c->all->clock) - since) /
+			 OSM_SECONDS(1);
+
+	if (trouble == OSM_ERRORS)
+		osm_log_event(c->all->log, OSM_LOG_WARNING, "link.errors",
+			      "Errors are rising on the cable from %s to %s: "
+			      "%s in the %.0f s since %s.",
+			      osm_port_label(port).text,
+			      osm_port_label(port->peer).text, errors, seconds,
+			      when);
+	else
+		osm_log_event(
+			c->all->log, OSM_LOG_WARNING, "link.congested",
+			"The link from %s to %s is congested: it had to wait "
+			"for %" PRIu64 " ticks in the %.0f s since %s, and "
+			"carried %.1f of %.1f Gb/s.",
+			osm_port_label(port).text,
+			osm_port_label(port->peer).text,
+			growth[IB_COUNTER_SEND_WAITS], seconds, when,
+			counts->sent_mbps / 1000, osm_port_mbps(port) / 1000.0);
+}
+
+void osm_findings_update(struct osm_class *c, const struct osm_port *port,
+			 struct osm_counts *counts, const uint64_t *growth,
+			 osm_time before)
+{
+	const struct osm_config *config = c->view->settings.config;
+	const struct osm_counts *far =
+		port->peer ? osm_agents_counts(c->all, port->peer) : NULL;
+	const bool logged[OSM_N_TROUBLES] = { config->perfmgr_log_errors,
+					      config->perfmgr_xmit_wait_log };
+	uint64_t amounts[OSM_N_TROUBLES] = {
+		0, growth[IB_COUNTER_SEND_WAITS] >
+				   config->perfmgr_xmit_wait_threshold
+			   ? growth[IB_COUNTER_SEND_WAITS]
+			   : 0
+	};
+
+	for (enum ib_counter n = 0; n < IB_COUNTER_WORDS_SENT; n++)
+		amounts[OSM_ERRORS] += growth[n];
+	for (enum osm_trouble t = 0; port->peer && t < OSM_N_TROUBLES; t++) {
+		struct osm_finding *finding = &counts->findings[t];
+		/* A bad cable shows at both ends, but congestion has a
+		 * direction. */
+		bool speaks = logged[t] && !(t == OSM_ERRORS && far &&
+					     far->findings[t].amount);
+
+		if (amounts[t] && !finding->amount) {
+			finding->since = before;
+			if (speaks)
+				announce(c, port, counts, growth, t);
+		}
+		finding->amount += amounts[t];
+		finding->calm_sweeps = amounts[t] || !finding->amount
+					       ? 0
+					       : finding->calm_sweeps + 1;
+		if (finding->calm_sweeps < CALM_SWEEPS)
+			continue;
+		if (speaks)
+			osm_log_event(c->all->log, OSM_LOG_INFO, "link.calm",
+				      "%s is calm again, after %" PRIu64 " %s.",
+				      osm_port_label(port).text,
+				      finding->amount,
+				      t == OSM_ERRORS ? "errors"
+						      : "ticks of waiting");
+		*finding = (struct osm_finding){ 0 };
+	}
+}

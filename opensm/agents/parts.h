@@ -1,0 +1,68 @@
+/* What the parts of the agents' manager share. */
+#ifndef OPENSM_AGENTS_PARTS_H
+#define OPENSM_AGENTS_PARTS_H
+
+#include "opensm/agents/agents.h"
+
+enum osm_agent_class { OSM_COUNTERS, OSM_CONGESTION_CONTROL, OSM_N_CLASSES };
+
+/* An end port's agent of one class. */
+struct osm_agent {
+	uint64_t guid; /* First, as a key. */
+	const struct osm_end
+		*end; /* In the view of the batch; NULL if it is absent. */
+	struct osm_lane lane;
+	struct osm_mad_addr addr;
+	uint32_t boots;
+	uint16_t lid, capabilities;
+	bool introduced; /* `capabilities` is known. */
+	uint16_t status; /* Of what failed in its last batch. */
+	bool was_reset;	 /* Its counters, since the batch before. */
+	/* For congestion control. */
+	GBytes *holds; /* The settings that it has been given. */
+	unsigned failures;
+	/* For counters: each port of a switch, else just its own. */
+	unsigned n_ports;
+	struct osm_counts counts[];
+};
+
+struct osm_class {
+	struct osm_agents *all;
+	struct osm_transport *transport;
+	GHashTable *agents;
+	struct osm_view *view; /* That of the batch. */
+	struct osm_timer timer;
+	osm_time began;
+	struct osm_notes said;
+	unsigned news; /* Of this batch: Sets, or ports that were reset. */
+};
+
+struct osm_agents {
+	struct osm_vendor *vendor;
+	uint64_t port_guid;
+	struct osm_clock *clock;
+	struct osm_log *log;
+	struct osm_view *view; /* The latest. */
+	struct osm_class classes[OSM_N_CLASSES];
+	void (*done)(void *data);
+	void *data;
+};
+
+/* Runs a batch over the latest view's ends, with the class as its data. False
+ * if it cannot. */
+bool osm_class_run(struct osm_class *c, unsigned window,
+		   void (*feed)(void *c, unsigned end), void (*done)(void *c));
+struct osm_agent *osm_class_agent(const struct osm_class *c, unsigned end);
+struct osm_smp osm_agent_get(struct osm_agent *agent, uint16_t attr_id,
+			     void (*done)(void *c, const struct osm_smp *smp));
+
+/* What each class's timer does. */
+void osm_congestion_program(void *c);
+void osm_counters_collect(void *c);
+
+/* Judges how much the counters have grown since `before`, a date. */
+void osm_findings_update(struct osm_class *c, const struct osm_port *port,
+			 struct osm_counts *counts, const uint64_t *growth,
+			 osm_time before);
+
+#endif

@@ -1,0 +1,77 @@
+/* Quality of service: the ports' lane tables, and the policy for paths. */
+#ifndef OPENSM_CONFIG_QOS_H
+#define OPENSM_CONFIG_QOS_H
+
+#include "opensm/config/policy.h"
+
+enum { OSM_N_SLS = 16, OSM_DROP_VL = 15, OSM_MOST_WEIGHTS = 64 };
+
+/* Before they are fitted to a port. */
+struct osm_qos_lanes {
+	uint8_t most, high_limit, of_sl[OSM_N_SLS];
+	uint16_t weights[2][OSM_MOST_WEIGHTS]; /* Low, then high; as on the
+						  wire. */
+};
+
+struct osm_range {
+	uint64_t first, last;
+};
+
+enum osm_qos_field {
+	OSM_QOS_GUIDS,
+	OSM_QOS_PKEYS,
+	OSM_QOS_CLASSES,
+	OSM_QOS_SERVICES,
+	OSM_QOS_SL,
+	OSM_QOS_MTU,
+	OSM_QOS_RATE,
+	OSM_QOS_LIFE,
+	OSM_QOS_N_FIELDS,
+};
+
+/* A port group, a level or a rule. What it does not state is NULL. */
+struct osm_qos_entry {
+	unsigned line;
+	GArray *ranges[OSM_QOS_N_FIELDS]; /* In order, and apart. */
+	/* Of a group. */
+	GHashTable *port_names;
+	unsigned kinds; /* A bit for each node type, and bit 0 for our own port.
+			 */
+	/* Of a rule. */
+	GPtrArray *groups[2]; /* Sources, then destinations. */
+	bool either_end;
+	const struct osm_qos_entry *level;
+};
+
+/* Counted references; never changed once shared. */
+typedef struct osm_qos {
+	struct osm_qos_lanes lanes[OSM_QOS_ANY];
+	GPtrArray *entries,
+		*rules; /* The first owns all; the second is in order. */
+	const struct osm_qos_entry *usual_level; /* NULL without a policy. */
+} osm_qos;
+
+/* It may add errors to the notes. */
+struct osm_qos *osm_qos_load(const struct osm_config *config,
+			     const struct osm_policy *policy,
+			     struct osm_notes *notes);
+void osm_qos_unref(struct osm_qos *qos);
+/* Adds the policy in `text`, which it cuts up. */
+void osm_qos_parse(struct osm_qos *qos, const char *path, char *text,
+		   const struct osm_policy *policy, struct osm_notes *notes);
+
+bool osm_ranges_hold(const GArray *ranges, struct osm_range range);
+
+/* A level's value for that field. */
+static inline unsigned osm_qos_value(const struct osm_qos_entry *level,
+				     enum osm_qos_field field,
+				     unsigned otherwise)
+{
+	return level && level->ranges[field]
+		       ? g_array_index(level->ranges[field], struct osm_range,
+				       0)
+				 .first
+		       : otherwise;
+}
+
+#endif

@@ -1,0 +1,211 @@
+/* The targets for libFuzzer. WEFT_FUZZ names one; `run` starts them. */
+#include <string.h>
+
+#include "opensm/config/congestion.h"
+#include "opensm/config/qos.h"
+#include "opensm/manager/sm.h"
+#include "vendor/sim/client.h"
+
+#define FABRIC                                                                 \
+	"Ca 1 \"a\"\n[1] \"s\"[1]\nCa 1 \"b\"\n[1] \"s\"[2]\nCa 1 \"c\"\n[1] " \
+	"\"t\"[1]\nSwitch 4 \"s\"\n[3] \"t\"[3]\n[4] \"t\"[4]\nSwitch 4 "      \
+	"\"t\"\n"
+
+struct input {
+	const uint8_t *at, *end;
+	unsigned countdown;
+};
+
+static unsigned take(struct input *in)
+{
+	return in->at < in->end ? *in->at++ : 0;
+}
+
+static void store(const char *name, const struct input *in)
+{
+	g_file_set_contents_full(name, (const char *)in->at, in->end - in->at,
+				 0, 0600, NULL);
+}
+
+static void ended(void *data, int exit_status)
+{
+}
+
+static void ignore(void *data, const struct osm_mad_addr *from,
+		   const uint8_t *mad, size_t size)
+{
+}
+
+/* Changes a byte in some of the devices' responses. */
+static void tamper(void *data, const struct osm_sim_smp *smp)
+{
+	struct input *in = data;
+
+	while (in->at < in->end && !in->countdown--) {
+		unsigned at = take(in) % 128;
+
+		smp->response[at] = take(in);
+		in->countdown = take(in) % 32;
+	}
+}
+
+/* Each MAD is a byte for its kind and sender, one for its length, then its
+ * bytes from the method on. */
+static void send_mads(struct osm_sim *sim, struct osm_clock *clock,
+		      struct input *in)
+{
+	static const uint8_t classes[] = { IB_CLASS_SA, IB_CLASS_SA,
+					   IB_CLASS_SMP, IB_CLASS_DR_SMP };
+
+	while (in->at < in->end) {
+		unsigned kind = take(in), size = take(in),
+			 mgmt_class = classes[kind % 4];
+		struct osm_sim_port *port =
+			&osm_sim_node_at(sim, kind / 4 % 3)->ports[1];
+		uint8_t mad[IB_MAD_SIZE + 3] = {
+			1, mgmt_class, mgmt_class == IB_CLASS_SA ? 2 : 1
+		};
+		struct osm_sim_client *client = osm_sim_client_new(
+			port,
+			&(struct osm_bind_info){ port->guid, mad[1], mad[2],
+						 .receive = ignore },
+			NULL);
+
+		for (unsigned i = 0; i < size; i++)
+			mad[3 + i] = take(in);
+		osm_sim_client_send(
+			client,
+			&(struct osm_mad_addr){ mgmt_class == IB_CLASS_DR_SMP
+							? IB_LID_PERMISSIVE
+							: port->info.sm_lid,
+						mgmt_class == IB_CLASS_SA,
+						IB_QP1_QKEY },
+			mad, IB_MAD_SIZE, 0, NULL);
+		osm_clock_advance(clock,
+				  kind > 127 ? OSM_SECONDS(2) : OSM_MS(1));
+		osm_sim_client_free(client);
+	}
+}
+
+/* A whole manager, so that what a parser lets through is used too. */
+static void manage(const char *flags, const char *state, struct input *mads,
+		   struct input *lies)
+{
+	g_autofree char *line =
+		g_strconcat("opensm -f /dev/null -F /dev/null ", flags, NULL);
+	g_auto(GStrv) argv = g_strsplit(line, " ", 0);
+	g_auto(osm_notes) notes = { 0 };
+	g_autoptr(osm_config) config =
+		osm_config_load((const char **)argv, &notes);
+	g_autoptr(osm_topology) topology =
+		osm_topology_parse("fabric", FABRIC, NULL);
+	g_autoptr(osm_clock) clock = osm_clock_new_virtual();
+	g_autoptr(osm_sim) sim = osm_sim_new(topology, clock, 1);
+	g_autoptr(osm_sm) sm = osm_sm_start(
+		&(struct osm_sm_options){ (const char **)argv, clock, sim,
+					  state, .ended = ended },
+		config, &notes);
+
+	if (lies)
+		osm_sim_observe(sim, tamper, lies);
+	osm_clock_advance(clock, OSM_SECONDS(lies ? 25 : 1));
+	if (mads)
+		send_mads(sim, clock, mads);
+}
+
+static void read_conf(void)
+{
+	g_auto(osm_notes) notes = { 0 };
+	g_autoptr(osm_config) config = osm_config_load(
+		(const char *[]){ "opensm", "-F", "input", NULL }, &notes);
+	g_autoptr(osm_policy) policy = NULL;
+
+	/* The files that it names are this machine's, and must not be opened.
+	 */
+	if (!config)
+		return;
+	config->partition_config_file = config->qos_policy_file = "/dev/null";
+	policy = osm_policy_load(config, NULL, &notes);
+	if (policy)
+		osm_qos_unref(osm_qos_load(config, policy, &notes));
+	g_bytes_unref(osm_congestion_load(config, &notes));
+	g_free(osm_config_template(config));
+}
+
+static void read_topology(const struct input *in)
+{
+	g_autofree char *text =
+		g_strndup((const char *)in->at, in->end - in->at);
+	g_autoptr(osm_topology) topology =
+		strcasestr(text, "include")
+			? NULL
+			: osm_topology_parse("input", text, NULL);
+	g_autoptr(osm_clock) clock = osm_clock_new_virtual();
+
+	if (topology)
+		osm_sim_free(osm_sim_new(topology, clock, 1));
+}
+
+static void read_state(struct input *in)
+{
+	static const char *const names[] = { "guid2lid",       "guid2mkey",
+					     "neighbors",      "m_keys",
+					     "weft.state",     "sa-journal",
+					     "opensm-sa.dump", "drains" };
+	unsigned which = take(in) % G_N_ELEMENTS(names);
+	g_autofree char *path = g_build_filename("state", names[which], NULL);
+	g_autoptr(GDir) folder = g_mkdir_with_parents("state", 0700)
+					 ? NULL
+					 : g_dir_open("state", 0, NULL);
+
+	for (const char *name; (name = g_dir_read_name(folder));) {
+		g_autofree char *old = g_build_filename("state", name, NULL);
+
+		(void)remove(old);
+	}
+	store(path, in);
+	manage("-S state/opensm-sa.dump", "state", NULL, NULL);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static const char *const hints[] = {
+		"-R updn -a input -m input",
+		"-R ftree -u input -G input",
+		"-R minhop -w input",
+		"-R minhop -i input -X input",
+		"-R dor -O input",
+		"-R file -U input",
+		"-R file -M input",
+		"-R torus-2QoS --torus_config input",
+		"--prefix_routes_file input",
+		"-F names.conf",
+	};
+	const char *target = g_getenv("WEFT_FUZZ");
+	struct input in = { data, data + size };
+	unsigned first = g_str_equal(target, "hints") ? take(&in) : 0;
+
+	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
+	store("input", &in);
+	if (g_str_equal(target, "requests"))
+		manage("-s 0", NULL, &in, NULL);
+	else if (g_str_equal(target, "responses"))
+		manage("-Q --perfmgr --congestion_control", NULL, NULL, &in);
+	else if (g_str_equal(target, "conf"))
+		read_conf();
+	else if (g_str_equal(target, "partitions"))
+		manage("-P input", NULL, NULL, NULL);
+	else if (g_str_equal(target, "qos"))
+		manage("-Q -Y input", NULL, NULL, NULL);
+	else if (g_str_equal(target, "hints"))
+		manage(hints[first % G_N_ELEMENTS(hints)], NULL, NULL, NULL);
+	else if (g_str_equal(target, "topology"))
+		read_topology(&in);
+	else if (g_str_equal(target, "state"))
+		read_state(&in);
+	else
+		g_error("there is no target '%s'", target);
+	return 0;
+}
