@@ -1,8 +1,9 @@
 /* The targets for libFuzzer. WEFT_FUZZ names one; `run` starts them. */
+#include <stdio.h>
 #include <string.h>
 
 #include "opensm/config/congestion.h"
-#include "opensm/config/qos.h"
+#include "opensm/config/settings.h"
 #include "opensm/manager/sm.h"
 #include "vendor/sim/client.h"
 
@@ -87,30 +88,66 @@ static void send_mads(struct osm_sim *sim, struct osm_clock *clock,
 	}
 }
 
-/* A whole manager, so that what a parser lets through is used too. */
-static void manage(const char *flags, const char *state, struct input *mads,
-		   struct input *lies)
+/* A manager takes long to start, so one serves many inputs. */
+static struct stage {
+	char **argv;
+	struct osm_config *config;
+	struct osm_clock *clock;
+	struct osm_sim *sim;
+	struct osm_sm *sm;
+	unsigned runs;
+} stage;
+
+static void configure(const char *flags)
 {
 	g_autofree char *line =
 		g_strconcat("opensm -f /dev/null -F /dev/null ", flags, NULL);
-	g_auto(GStrv) argv = g_strsplit(line, " ", 0);
 	g_auto(osm_notes) notes = { 0 };
-	g_autoptr(osm_config) config =
-		osm_config_load((const char **)argv, &notes);
+
+	g_clear_pointer(&stage.sm, osm_sm_free);
+	g_clear_pointer(&stage.sim, osm_sim_free);
+	g_clear_pointer(&stage.clock, osm_clock_free);
+	osm_config_unref(stage.config);
+	g_strfreev(stage.argv);
+	stage.argv = g_strsplit(line, " ", 0);
+	stage.config = osm_config_load((const char **)stage.argv, &notes);
+}
+
+static void manage(const char *flags, const char *state)
+{
 	g_autoptr(osm_topology) topology =
 		osm_topology_parse("fabric", FABRIC, NULL);
-	g_autoptr(osm_clock) clock = osm_clock_new_virtual();
-	g_autoptr(osm_sim) sim = osm_sim_new(topology, clock, 1);
-	g_autoptr(osm_sm) sm = osm_sm_start(
-		&(struct osm_sm_options){ (const char **)argv, clock, sim,
-					  state, .ended = ended },
-		config, &notes);
+	g_auto(osm_notes) notes = { 0 };
 
-	if (lies)
-		osm_sim_observe(sim, tamper, lies);
-	osm_clock_advance(clock, OSM_SECONDS(lies ? 25 : 1));
-	if (mads)
-		send_mads(sim, clock, mads);
+	configure(flags);
+	stage.clock = osm_clock_new_virtual();
+	stage.sim = osm_sim_new(topology, stage.clock, 1);
+	stage.sm = osm_sm_start(
+		&(struct osm_sm_options){ (const char **)stage.argv,
+					  stage.clock, stage.sim, state,
+					  .ended = ended },
+		stage.config, &notes);
+	osm_clock_advance(stage.clock, OSM_SECONDS(1));
+}
+
+static void take_lies(struct input *in)
+{
+	osm_sim_reset(osm_sim_node_at(stage.sim, 1 + take(in) % 4));
+	osm_sim_observe(stage.sim, tamper, in);
+	osm_clock_advance(stage.clock, OSM_SECONDS(11));
+	osm_sim_observe(stage.sim, NULL, NULL);
+}
+
+/* Now and then, a whole manager uses what the parser has let through. */
+static void read_file(const char *flags)
+{
+	g_auto(osm_settings) settings = { 0 };
+	g_auto(osm_notes) notes = { 0 };
+
+	configure(flags);
+	if (osm_settings_load(&settings, stage.config, NULL, false, &notes) &&
+	    stage.runs % 8 == 1)
+		manage(flags, NULL);
 }
 
 static void read_conf(void)
@@ -164,7 +201,8 @@ static void read_state(struct input *in)
 		(void)remove(old);
 	}
 	store(path, in);
-	manage("-S state/opensm-sa.dump", "state", NULL, NULL);
+	manage("-S state/opensm-sa.dump", "state");
+	g_clear_pointer(&stage.sm, osm_sm_free);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -189,18 +227,22 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL);
 	store("input", &in);
+	if (stage.runs++ % 200 == 0 && g_str_has_prefix(target, "re"))
+		manage("-Q --perfmgr --perfmgr_sweep_time_s 10 "
+		       "--congestion_control",
+		       NULL);
 	if (g_str_equal(target, "requests"))
-		manage("-s 0", NULL, &in, NULL);
+		send_mads(stage.sim, stage.clock, &in);
 	else if (g_str_equal(target, "responses"))
-		manage("-Q --perfmgr --congestion_control", NULL, NULL, &in);
+		take_lies(&in);
 	else if (g_str_equal(target, "conf"))
 		read_conf();
 	else if (g_str_equal(target, "partitions"))
-		manage("-P input", NULL, NULL, NULL);
+		read_file("-P input");
 	else if (g_str_equal(target, "qos"))
-		manage("-Q -Y input", NULL, NULL, NULL);
+		read_file("-Q -Y input");
 	else if (g_str_equal(target, "hints"))
-		manage(hints[first % G_N_ELEMENTS(hints)], NULL, NULL, NULL);
+		read_file(hints[first % G_N_ELEMENTS(hints)]);
 	else if (g_str_equal(target, "topology"))
 		read_topology(&in);
 	else if (g_str_equal(target, "state"))

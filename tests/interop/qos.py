@@ -18,8 +18,9 @@ def policy(seed):
     def block(name, *lines):
         return "\n".join([name, *lines, f"end-{name}"])
 
+    # No port-name: it matches nothing in this OpenSM, whatever its manual says.
     members = [f"port-guid: {rng.choice(GUIDS):#x}", f"port-guid: {GUIDS[1]:#x}-{GUIDS[2]:#x}", "partition: red",
-               "pkey: 0x10", "node-type: SELF", "node-type: SWITCH", "port-name: node00003 mlx5_0/P1"]
+               "pkey: 0x10", "node-type: SELF", "node-type: SWITCH"]
     criteria = ["source: g0", "destination: g1", "destination: g2", "qos-class: 2-3", "pkey: 0x10",
                 "service-id: 0x10000-0x10050"]
     ulps = ["sdp", "sdp, port-num 80", "rds", "iser", "ipoib", "ipoib, pkey 0x10", "any, service-id 0x6234",

@@ -78,9 +78,10 @@ class Clients(Served):
         said = ask("ibccquery", "-G", "SwitchCongestionSetting", "0x0002c90200000030")
         for part in "Control_Map=0x0000001f", "0001e\n", "Threshold=0x0f", "CS_ReturnDelay=0x4005":
             self.assertIn(part, said)
-        self.assertEqual(re.findall(r"CCTI_Timer=(\d+)", ask("ibccquery", "-G", "CACS", "0x0002c90300000051"))[:3],
+        self.assertEqual(re.findall(r"CCTI_Timer=(\d+)", ask("ibccquery", "-G", "CACongestionSetting", "0x0002c90300000051"))[:3],
                          ["150", "0", "75"])
-        self.assertEqual(re.findall(r"Shift=(\d)\s+CCT_Multiplier=(\d+)", ask("ibccquery", "-G", "CCT", "0x0002c90300000051")),
+        self.assertEqual(re.findall(r"Shift=(\d)\s+CCT_Multiplier=(\d+)", ask("ibccquery", "-G", "CongestionControlTable",
+                             "0x0002c90300000051")),
                          [(str(n % 4), str(n)) for n in range(100)])
 
         totals = self.dir / "totals"
