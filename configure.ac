@@ -21,6 +21,7 @@ AC_DEFUN([WEFT_NEED], [PKG_CHECK_MODULES([$1], [$2], [],
 
 WEFT_NEED([GLIB], [glib-2.0 >= 2.68], [libglib2.0-dev])
 WEFT_NEED([JSON], [json-glib-1.0], [libjson-glib-dev])
+WEFT_NEED([HTTP], [libmicrohttpd], [libmicrohttpd-dev])
 WEFT_NEED([PCAP], [libpcap], [libpcap-dev])
 WEFT_NEED([SYSTEMD], [libsystemd], [libsystemd-dev])
 
@@ -51,6 +52,8 @@ AM_CONDITIONAL([WITH_SIM], [test "$with_sim" = yes])
 AS_IF([test "$with_umad" = yes], [
 	WEFT_NEED([UMAD], [libibumad], [libibumad-dev],
 		[, or leave the backend out with --with-osmv=sim])
+	WEFT_NEED([NETDISC], [libibnetdisc libibmad], [libibnetdisc-dev libibmad-dev])
+	AC_DEFINE([WITH_UMAD], [1], [osmctl can read a real fabric.])
 ])
 
 AC_ARG_WITH([al-prefix],

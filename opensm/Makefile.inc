@@ -25,6 +25,11 @@ opensm_libsm_a_SOURCES = \
 	opensm/ha/election.c opensm/ha/election.h opensm/ha/feed.c \
 	opensm/ha/handover.c opensm/ha/mirror.c opensm/ha/mirror.h \
 	opensm/ha/parts.h opensm/ha/piece.c opensm/ha/standby.c \
+	opensm/control/changes.c opensm/control/commands.c \
+	opensm/control/control.h opensm/control/metrics.c \
+	opensm/control/parts.h opensm/control/server.c \
+	opensm/inspect/answer.c opensm/inspect/answer.h \
+	opensm/inspect/inspect.h opensm/inspect/scene.c opensm/inspect/tables.c \
 	opensm/log/log.c opensm/log/log.h \
 	opensm/manager/damping.c opensm/manager/parts.h opensm/manager/port.c \
 	opensm/manager/report.c opensm/manager/requests.c opensm/manager/sm.c \
@@ -48,9 +53,24 @@ include opensm/routing/Makefile.inc
 sbin_PROGRAMS += opensm/opensm
 opensm_opensm_SOURCES = opensm/main.c opensm/service/service.c \
 	opensm/service/service.h
-opensm_opensm_LDADD = $(SM_LIBS) $(SYSTEMD_LIBS)
+opensm_opensm_LDADD = $(SM_LIBS) $(SYSTEMD_LIBS) $(HTTP_LIBS)
 
 bin_PROGRAMS += opensm/ctl/osmctl
 opensm_ctl_osmctl_SOURCES = opensm/ctl/decode.c opensm/ctl/decode.h \
-	opensm/ctl/main.c
-opensm_ctl_osmctl_LDADD = complib/libcomplib.la $(JSON_LIBS) $(PCAP_LIBS)
+	opensm/ctl/main.c opensm/ctl/paper.c opensm/ctl/parts.h opensm/ctl/plan.c \
+	opensm/ctl/remote.c opensm/ctl/report.c opensm/ctl/weak.c
+opensm_ctl_osmctl_LDADD = $(SM_LIBS)
+if WITH_UMAD
+opensm_ctl_osmctl_SOURCES += opensm/ctl/live.c opensm/ctl/live.h \
+	opensm/ctl/verify.c opensm/ctl/wiring.c
+opensm_ctl_osmctl_LDADD += $(NETDISC_LIBS)
+endif
+
+# The page is part of the program, as the bytes of a C array.
+PAGE = opensm/ctl/page.html opensm/ctl/page.js
+EXTRA_DIST += $(PAGE)
+CLEANFILES += opensm/ctl/page.inc
+opensm/ctl/report.$(OBJEXT): opensm/ctl/page.inc
+opensm/ctl/page.inc: $(PAGE)
+	$(AM_V_GEN)$(MKDIR_P) opensm/ctl && sed -e '/@SCRIPT@/{r $(srcdir)/opensm/ctl/page.js' \
+		-e 'd}' $(srcdir)/opensm/ctl/page.html | od -An -v -tu1 | sed 's/[0-9]\+/&,/g' >$@

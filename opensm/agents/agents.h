@@ -23,10 +23,10 @@ struct osm_counts {
 	uint64_t totals[IB_N_COUNTERS];
 	struct osm_finding findings[OSM_N_TROUBLES];
 	double sent_mbps; /* Between the last two collections. */
-	/* Private. */
-	uint64_t last[IB_N_COUNTERS];
-	osm_time read_at[2]; /* Of the narrow counters and the wide. */
+			  /* Of the narrow counters, then of the wide. */
 	bool known[2];
+	osm_time read_at[2];
+	uint64_t last[IB_N_COUNTERS];
 };
 
 /* All is borrowed until osm_agents_free(). */
@@ -40,6 +40,8 @@ void osm_agents_wait(struct osm_agents *agents, void (*done)(void *data),
 		     void *data);
 /* Sends nothing more. Returns how many responses are still due. */
 unsigned osm_agents_halt(struct osm_agents *agents);
+/* Grows with each collection of counters. */
+unsigned osm_agents_collections(const struct osm_agents *agents);
 /* NULL if that port's counters have not been read. */
 const struct osm_counts *osm_agents_counts(const struct osm_agents *agents,
 					   const struct osm_port *port);

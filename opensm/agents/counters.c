@@ -217,6 +217,7 @@ static void collected(void *data)
 			 c->news);
 	if (config->event_db_dump_file)
 		dump(c, config->event_db_dump_file, &notes);
+	c->all->collections++;
 	osm_log_news(c->all->log, &c->said, &notes);
 	osm_log_event(c->all->log, OSM_LOG_VERBOSE, "counters.done",
 		      "Collected the counters in %.3f s.",
@@ -235,4 +236,9 @@ void osm_counters_collect(void *data)
 	if (config && config->perfmgr && !config->once)
 		osm_class_run(c, config->perfmgr_max_outstanding_queries, feed,
 			      collected);
+}
+
+unsigned osm_agents_collections(const struct osm_agents *all)
+{
+	return all->collections;
 }

@@ -44,6 +44,7 @@ struct osm_agents {
 	struct osm_log *log;
 	struct osm_view *view; /* The latest. */
 	struct osm_class classes[OSM_N_CLASSES];
+	unsigned collections;
 	void (*done)(void *data);
 	void *data;
 };

@@ -13,6 +13,13 @@ enum osm_enforce {
 	OSM_ENFORCE_BOTH = 3,
 };
 
+enum osm_console {
+	OSM_CONSOLE_OFF,
+	OSM_CONSOLE_LOCAL,
+	OSM_CONSOLE_LOOPBACK,
+	OSM_CONSOLE_SOCKET
+};
+
 /* The kinds of port that have QoS keys of their own. */
 enum osm_qos_set {
 	OSM_QOS_CA,
@@ -104,6 +111,12 @@ typedef struct osm_config {
 	bool use_original_extended_sa_rates_only, enable_quirks;
 	bool disable_multicast, use_mfttop, consolidate_ipv6_snm_req;
 	bool ipoib_mcgroup_creation_validation, mcgroup_join_validation;
+
+	/* The ways in for people and monitors. */
+	char *control_group, *metrics_address;
+	unsigned console; /* An osm_console. */
+	unsigned console_port, metrics_port;
+	bool metrics_port_counters;
 
 	/* Quality of service. */
 	bool qos;

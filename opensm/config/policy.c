@@ -238,7 +238,7 @@ static void index_members(struct osm_policy *policy)
 }
 
 static void add_text(struct osm_policy *policy, const char *text,
-		     struct osm_place start, bool is_one_line,
+		     struct osm_text_place start, bool is_one_line,
 		     struct osm_notes *notes)
 {
 	start.file =
@@ -254,7 +254,7 @@ static struct osm_policy *finish(struct osm_policy *policy,
 	policy->stated = policy->rules.rules->len;
 	if (!policy->stated)
 		add_text(policy, "Default=0x7fff, ipoib: ALL=full;",
-			 (struct osm_place){ "", 1, 1 }, true, notes);
+			 (struct osm_text_place){ "", 1, 1 }, true, notes);
 	if (notes->errors == errors)
 		choose_keys(policy, previous, notes);
 	if (notes->errors != errors) {
@@ -275,7 +275,8 @@ struct osm_policy *osm_policy_parse(const char *name, const char *text,
 	struct osm_policy *policy = new_policy();
 	unsigned errors = notes->errors;
 
-	add_text(policy, text, (struct osm_place){ name, 1, 1 }, false, notes);
+	add_text(policy, text, (struct osm_text_place){ name, 1, 1 }, false,
+		 notes);
 	return finish(policy, NULL, errors, notes);
 }
 
@@ -301,8 +302,8 @@ static void add_file(struct osm_policy *policy, const struct osm_config *config,
 	bool by_flag = place && g_str_equal(place, "-P");
 
 	if (text) {
-		add_text(policy, text, (struct osm_place){ path, 1, 1 }, false,
-			 notes);
+		add_text(policy, text, (struct osm_text_place){ path, 1, 1 },
+			 false, notes);
 		if (!policy->rules.rules->len)
 			osm_note(notes, OSM_LOG_WARNING, "partitions.empty",
 				 "%s holds no rule.", path);
@@ -331,8 +332,8 @@ struct osm_policy *osm_policy_load(const struct osm_config *config,
 		unsigned before = policy->rules.rules->len;
 
 		add_text(policy, line->text,
-			 (struct osm_place){ config->config_file, line->line,
-					     line->column },
+			 (struct osm_text_place){ config->config_file,
+						  line->line, line->column },
 			 true, notes);
 		if (policy->rules.rules->len == before)
 			osm_note(notes, OSM_LOG_ERROR, "partitions.error",
@@ -456,7 +457,7 @@ void osm_policy_each_guid(const struct osm_policy *policy,
 	g_autoptr(GString) text = g_string_new(NULL);
 
 	for (unsigned i = 0; i < policy->by_guid->len; i++) {
-		struct osm_place place =
+		struct osm_text_place place =
 			g_array_index(policy->rules.members, struct osm_member,
 				      entries[i].last_member)
 				.place;

@@ -16,9 +16,9 @@ struct parser {
 	struct osm_rules *out;
 	struct osm_notes *notes;
 	const char *at;
-	struct osm_place place; /* Of `at`. */
-	struct osm_place start; /* Of the last word. */
-	struct osm_place end;	/* Of the last thing that was not blank. */
+	struct osm_text_place place; /* Of `at`. */
+	struct osm_text_place start; /* Of the last word. */
+	struct osm_text_place end;   /* Of the last thing that was not blank. */
 	char word[LONGEST_WORD + 1];
 	bool is_one_line;
 	struct osm_rule rule;
@@ -48,7 +48,7 @@ static const struct {
 };
 
 G_GNUC_PRINTF(3, 4)
-static void complain(struct parser *p, struct osm_place place,
+static void complain(struct parser *p, struct osm_text_place place,
 		     const char *format, ...)
 {
 	g_autofree char *text = NULL;
@@ -364,7 +364,7 @@ static void take_rule(struct parser *p)
 }
 
 void osm_rules_parse(struct osm_rules *rules, const char *text,
-		     struct osm_place start, bool is_one_line,
+		     struct osm_text_place start, bool is_one_line,
 		     struct osm_notes *notes)
 {
 	struct parser p = { rules,

@@ -4,13 +4,13 @@
 
 #include "opensm/config/policy.h"
 
-struct osm_place {
+struct osm_text_place {
 	const char *file;
 	unsigned line, column;
 };
 
 struct osm_rule {
-	struct osm_place place;
+	struct osm_text_place place;
 	const char *name;
 	const char *rest; /* Its text after the name and P_Key, to the ';'. */
 	uint16_t pkey;	  /* 0 if it states none. */
@@ -24,7 +24,7 @@ struct osm_rule {
 
 struct osm_member {
 	uint64_t guid; /* If `who` is 0. */
-	struct osm_place place;
+	struct osm_text_place place;
 	uint32_t rule;
 	uint8_t who, membership;
 };
@@ -42,7 +42,7 @@ enum osm_group_flag {
 
 /* An `mgid=`, or with `ipoib` the head of a rule. */
 struct osm_stated_group {
-	struct osm_place place;
+	struct osm_text_place place;
 	uint32_t rule;
 	uint8_t mgid[16];
 	bool is_broadcast;
@@ -60,7 +60,7 @@ struct osm_rules {
  * leave out its last ';'.
  */
 void osm_rules_parse(struct osm_rules *rules, const char *text,
-		     struct osm_place start, bool is_one_line,
+		     struct osm_text_place start, bool is_one_line,
 		     struct osm_notes *notes);
 
 /* Fills `groups` with osm_group_rules, once each rule has its P_Key. */

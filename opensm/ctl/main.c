@@ -1,36 +1,245 @@
+/* osmctl's command line. */
 #include <locale.h>
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "complib/text.h"
+#include "opensm/control/control.h"
 #include "opensm/ctl/decode.h"
+#include "opensm/ctl/parts.h"
 
-static const char usage[] =
-	"Usage: osmctl COMMAND [ARGUMENTS]\n\n"
-	"  decode  print a capture, or bytes in hexadecimal, field by field\n\n"
-	"Each command takes --help.\n";
+static const struct osm_command_help own_commands[] = {
+	{ "plan", "--topology FILE",
+	  "Judge a fabric that is not yet built, or a fault not yet had" },
+	{ "verify", "[--expect FILE]",
+	  "Read the live fabric back and judge it, whoever manages it" },
+	{ "report", "[--topology FILE]",
+	  "Write a page that shows the daemon's fabric, or a planned one" },
+	{ "decode", "[FILE | HEX...]",
+	  "Print a capture, or bytes in hexadecimal, field by field" },
+};
+
+static const struct osm_command_help *command_at(unsigned index)
+{
+	return index < G_N_ELEMENTS(own_commands)
+		       ? &own_commands[index]
+		       : osm_command_at(index - G_N_ELEMENTS(own_commands));
+}
+
+static int print_usage(FILE *file, int status)
+{
+	const struct osm_command_help *each;
+
+	(void)fputs("Usage: osmctl COMMAND [ARGUMENTS] [--json]\n\nWith no "
+		    "daemon:\n",
+		    file);
+	for (unsigned i = 0; (each = command_at(i)); i++)
+		if (each->summary)
+			(void)fprintf(file, "%s  %-11s %s\n",
+				      i == G_N_ELEMENTS(own_commands)
+					      ? "\nOf the running daemon:\n"
+					      : "",
+				      each->name, each->summary);
+	(void)fputs("\nEach command takes --help. A node is named by "
+		    "description, GUID or LID.\n",
+		    file);
+	return status;
+}
+
+static int complain(const char *message, int status)
+{
+	g_autoptr(GString) line = g_string_new("osmctl: ");
+
+	osm_text_escape(line, message, "");
+	(void)fflush(stdout);
+	(void)fprintf(stderr, "%s\n", line->str);
+	return status;
+}
+
+static bool parse(const struct osm_command_help *command, struct osm_flags *f,
+		  char ***words, GError **error)
+{
+	/* Text from a command line need not be valid in any encoding. */
+	const GOptionArg text = G_OPTION_ARG_FILENAME, none = G_OPTION_ARG_NONE;
+	const struct {
+		const char *commands; /* NULL for all that ask the daemon. */
+		GOptionEntry entry;
+	} all[] = {
+		{ "", { "json", 0, 0, none, &f->json, "Print JSON" } },
+		{ NULL,
+		  { "socket", 's', 0, text, &f->socket,
+		    "The daemon's socket, if there are several", "PATH" } },
+		{ "events",
+		  { "follow", 'f', 0, none, &f->follow,
+		    "Go on printing new lines" } },
+		{ "reload",
+		  { "dry-run", 'n', 0, none, &f->dry_run, "Change nothing" } },
+		{ "plan report",
+		  { "topology", 't', 0, text, &f->topology,
+		    "The fabric, as ibnetdiscover prints it", "FILE" } },
+		{ "plan report",
+		  { "config", 'F', 0, text, &f->conf,
+		    "An opensm.conf; by default none", "FILE" } },
+		{ "plan report",
+		  { "partitions", 'P', 0, text, &f->partitions,
+		    "A partitions.conf", "FILE" } },
+		{ "plan report",
+		  { "engine", 'R', 0, text, &f->engine,
+		    "The routing engines to try", "LIST" } },
+		{ "plan report",
+		  { "without", 'w', 0, G_OPTION_ARG_FILENAME_ARRAY, &f->without,
+		    "Lose this switch or cable; may be repeated",
+		    "NODE[:PORT]" } },
+		{ "plan",
+		  { "compare", 0, 0, none, &f->compare, "Rank all engines" } },
+		{ "report",
+		  { "output", 'o', 0, text, &f->output,
+		    "The page; by default fabric.html", "FILE" } },
+		{ "verify",
+		  { "expect", 0, 0, text, &f->expect,
+		    "List the cables that differ from this topology",
+		    "FILE" } },
+		{ "verify",
+		  { "ca", 'C', 0, text, &f->adapter, "The local adapter",
+		    "NAME" } },
+		{ "verify",
+		  { "port", 'P', 0, G_OPTION_ARG_INT, &f->port, "Its port",
+		    "NUMBER" } },
+		{ "verify",
+		  { "m_key", 'y', 0, text, &f->m_key, "The fabric's M_Key",
+		    "KEY" } },
+	};
+	g_autoptr(GOptionContext) context =
+		g_option_context_new(command->arguments);
+	g_autofree char *name = g_strconcat("osmctl ", command->name, NULL);
+
+	g_set_prgname(name);
+	g_option_context_set_summary(context, command->summary);
+	for (size_t i = 0; i < G_N_ELEMENTS(all); i++)
+		if (all[i].commands
+			    ? !*all[i].commands ||
+				      strstr(all[i].commands, command->name)
+			    : !strstr("plan verify", command->name))
+			g_option_context_add_main_entries(
+				context,
+				(GOptionEntry[]){ all[i].entry, { NULL } },
+				NULL);
+	return g_option_context_parse_strv(context, words, error);
+}
+
+static void clear_flags(struct osm_flags *f)
+{
+	char *texts[] = { f->socket,	 f->topology, f->conf,
+			  f->partitions, f->engine,   f->output,
+			  f->expect,	 f->adapter,  f->m_key };
+
+	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
+		g_free(texts[i]);
+	g_strfreev(f->without);
+}
+
+static int carry_out(const struct osm_flags *f, char **words,
+		     JsonObject **answer)
+{
+	bool reports = g_str_equal(*words, "report"),
+	     plans = g_str_equal(*words, "plan") ||
+		     (reports && (f->topology || f->without || f->conf ||
+				  f->partitions || f->engine));
+	bool verifies = g_str_equal(*words, "verify");
+	int status;
+
+	if (!reports && !plans && !verifies)
+		return osm_ask_daemon(f, words, answer);
+	if (words[1] || (plans && !f->topology)) {
+		osm_answer_refuse(
+			*answer,
+			words[1] ? "this command takes only flags; see --help"
+				 : "name the fabric with --topology FILE");
+		return OSM_EXIT_USAGE;
+	}
+	if (verifies) {
+#ifdef WITH_UMAD
+		return osm_verify_fabric(f, *answer);
+#else
+		osm_answer_refuse(*answer,
+				  "this build cannot read a fabric; configure "
+				  "it with the umad backend");
+		return OSM_EXIT_UNREACHED;
+#endif
+	}
+	status = plans ? osm_plan_on_paper(f, reports, *answer)
+		       : osm_ask_daemon(f, (char *[]){ "picture", NULL },
+					answer);
+	return reports && json_object_has_member(*answer, "routes")
+		       ? osm_write_report(f->output ? f->output : "fabric.html",
+					  answer)
+		       : status;
+}
+
+static int run(const struct osm_command_help *command, char **arguments)
+{
+	g_autoptr(JsonObject) answer =
+		osm_answer_set(json_object_new(), "ok:b", true);
+	g_auto(GStrv) words = g_strdupv(arguments);
+	g_autoptr(GError) error = NULL;
+	g_autofree char *text = NULL, *why = NULL;
+	struct osm_flags flags = { 0 };
+	int status;
+
+	if (!parse(command, &flags, &words, &error))
+		return complain(error->message, OSM_EXIT_USAGE);
+	status = carry_out(&flags, words, &answer);
+	osm_progress(NULL);
+	if (!status &&
+	    !json_object_get_boolean_member_with_default(answer, "ok", false))
+		status = OSM_EXIT_VERDICT;
+	if (!flags.json && json_object_has_member(answer, "error")) {
+		why = g_strdup(json_object_get_string_member(answer, "error"));
+		json_object_remove_member(answer, "error");
+	}
+	text = (flags.json ? osm_answer_json : osm_answer_text)(answer);
+	if ((!g_str_equal(command->name, "events") || status) &&
+	    (fputs(text, stdout) < 0 || fflush(stdout)))
+		status = OSM_EXIT_VERDICT;
+	clear_flags(&flags);
+	return why ? complain(why, status) : status;
+}
 
 int main(int argc, char **argv)
 {
-	const char *command = argc > 1 ? argv[1] : "";
+	const struct osm_command_help *command;
 	g_autoptr(GError) error = NULL;
-	g_autoptr(GString) message = NULL;
+	int at = 1;
+	char *name;
 
 	(void)setlocale(LC_CTYPE, "");
-	if (g_str_equal(command, "--version"))
+	if (argc > 1 && g_str_equal(argv[1], "--version"))
 		return puts(PACKAGE_STRING) < 0;
-	if (g_str_equal(command, "--help") || g_str_equal(command, "-h"))
-		return fputs(usage, stdout) < 0;
-	if (!g_str_equal(command, "decode")) {
-		(void)fputs(usage, stderr);
-		return EXIT_FAILURE;
+	if (argc > 1 &&
+	    g_strv_contains((const char *[]){ "--help", "-h", "help", NULL },
+			    argv[1]))
+		return print_usage(stdout, EXIT_SUCCESS);
+	/* These flags may also come before the command. */
+	while (at < argc && *argv[at] == '-')
+		at += g_str_equal(argv[at], "--socket") ||
+				      g_str_equal(argv[at], "-s")
+			      ? 2
+			      : 1;
+	if (at >= argc)
+		return print_usage(stderr, OSM_EXIT_USAGE);
+	name = argv[at];
+	memmove(argv + 2, argv + 1, (at - 1) * sizeof(*argv));
+	argv[1] = name;
+	if (g_str_equal(name, "decode")) {
+		g_set_prgname("osmctl decode");
+		return osm_decode(argc - 1, argv + 1, &error)
+			       ? fflush(stdout) != 0
+			       : complain(error->message, EXIT_FAILURE);
 	}
-	g_set_prgname("osmctl decode");
-	if (osm_decode(argc - 1, argv + 1, &error))
-		return fflush(stdout) ? EXIT_FAILURE : EXIT_SUCCESS;
-	message = g_string_new("osmctl: ");
-	osm_text_escape(message, error->message, "");
-	(void)fflush(stdout);
-	(void)fprintf(stderr, "%s\n", message->str);
-	return EXIT_FAILURE;
+	for (unsigned i = 0; (command = command_at(i)); i++)
+		if (command->summary && g_str_equal(command->name, name))
+			return run(command, argv + 1);
+	return print_usage(
+		stderr, complain("there is no such command", OSM_EXIT_USAGE));
 }

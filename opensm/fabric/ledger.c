@@ -21,6 +21,8 @@ void osm_ledger_init(struct osm_ledger *ledger)
 		g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free,
 				      NULL),
 		g_hash_table_new_full(hash_end, same_end, g_free, NULL),
+		g_hash_table_new_full(osm_place_hash, osm_place_equal, g_free,
+				      NULL),
 	};
 }
 
@@ -28,6 +30,7 @@ void osm_ledger_clear(struct osm_ledger *ledger)
 {
 	g_clear_pointer(&ledger->ports, g_hash_table_unref);
 	g_clear_pointer(&ledger->neighbors, g_hash_table_unref);
+	g_clear_pointer(&ledger->drains, g_hash_table_unref);
 }
 
 const struct osm_port_record *osm_ledger_find(const struct osm_ledger *ledger,
@@ -62,7 +65,33 @@ void osm_ledger_link(struct osm_ledger *ledger, const struct osm_neighbor *link)
 	ledger->neighbors_changed = true;
 }
 
-void osm_ledger_forget_lids(struct osm_ledger *ledger)
+void osm_ledger_drain(struct osm_ledger *ledger, struct osm_place place,
+		      bool on)
+{
+	g_hash_table_insert(ledger->drains, g_memdup2(&place, sizeof(place)),
+			    GINT_TO_POINTER(on));
+	ledger->drains_changed = true;
+}
+
+bool osm_ledger_is_drained(const struct osm_ledger *ledger,
+			   const struct osm_port *port)
+{
+	const struct osm_port *ends[] = { port, port->peer };
+
+	for (int i = 0; i < 2 && ends[i] && g_hash_table_size(ledger->drains);
+	     i++)
+		if (g_hash_table_lookup(
+			    ledger->drains,
+			    &(struct osm_place){ ends[i]->node->guid,
+						 ends[i]->num }) ||
+		    g_hash_table_lookup(
+			    ledger->drains,
+			    &(struct osm_place){ ends[i]->node->guid }))
+			return true;
+	return false;
+}
+
+void osm_ledger_forget(struct osm_ledger *ledger)
 {
 	struct osm_port_record *record;
 	GHashTableIter all;
@@ -70,6 +99,8 @@ void osm_ledger_forget_lids(struct osm_ledger *ledger)
 	g_hash_table_iter_init(&all, ledger->ports);
 	while (g_hash_table_iter_next(&all, (void **)&record, NULL))
 		record->lid = record->last_lid = 0;
+	ledger->drains_changed |= g_hash_table_size(ledger->drains) > 0;
+	g_hash_table_remove_all(ledger->drains);
 }
 
 uint64_t osm_secret_key(const struct osm_secret *secret, uint64_t guid)

@@ -7,6 +7,8 @@ static unsigned own_priority(const struct osm_election *e)
 {
 	const struct osm_config *config = e->parts.settings->config;
 
+	if (e->priority >= 0)
+		return e->priority;
 	return e->state == IB_SM_MASTER
 		       ? MAX(config->sm_priority, config->master_sm_priority)
 		       : config->sm_priority;
@@ -22,11 +24,14 @@ bool osm_election_outranks(const struct osm_election *e,
 
 void osm_election_describe(const struct osm_election *e, uint8_t *sm_info)
 {
-	ib_sm_info_pack(sm_info,
-			&(struct ib_sm_info){ e->parts.port_guid,
-					      e->parts.settings->config->sm_key,
-					      osm_election_now(e) / OSM_MS(100),
-					      own_priority(e), e->state });
+	ib_sm_info_pack(sm_info, &(struct ib_sm_info){
+					 e->parts.port_guid,
+					 e->parts.settings->config->sm_key,
+					 osm_election_now(e) / OSM_MS(100),
+					 own_priority(e),
+					 e->defers && e->state == IB_SM_STANDBY
+						 ? IB_SM_NOT_ACTIVE
+						 : e->state });
 }
 
 static void errand_answered(void *data, const struct osm_smp *smp)
@@ -105,6 +110,7 @@ void osm_election_become_master(struct osm_election *e, bool lacks_nothing)
 	osm_notes_clear(&e->said);
 	e->master = (struct osm_peer){ 0 };
 	e->state = IB_SM_MASTER;
+	e->defers = false;
 }
 
 void osm_election_resume(struct osm_election *e, const char *cause)
@@ -345,7 +351,8 @@ void osm_election_init(struct osm_election *e,
 
 	*e = (struct osm_election){ config->sm_inactive ? IB_SM_NOT_ACTIVE
 							: IB_SM_DISCOVERING,
-				    .parts = *parts,
+				    .priority = -1,
+				    *parts,
 				    *hooks,
 				    log,
 				    osm_transport_fork(transport),

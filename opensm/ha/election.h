@@ -28,6 +28,9 @@ struct osm_election {
 	bool has_stood_by; /* So the fabric at work is no leftover of our own.
 			    */
 	bool is_yielding;  /* No sweep may start. */
+	/* An admin's orders, which hold until a reload. */
+	bool defers;  /* Hand over, and do not ask for the subnet back. */
+	int priority; /* -1 for that of the options. */
 
 	/* Private. */
 	struct osm_mirror_parts parts;
@@ -65,6 +68,7 @@ bool osm_election_decide(struct osm_election *e,
 unsigned osm_election_review(struct osm_election *e);
 /* Our own link is down. */
 void osm_election_suspend(struct osm_election *e);
+bool osm_election_has_heir(const struct osm_election *e);
 /* Between sweeps. False if there is no standby; else `yielded` may follow. */
 bool osm_election_hand_over(struct osm_election *e, bool leaving);
 

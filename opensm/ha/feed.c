@@ -61,7 +61,7 @@ void osm_feed_update(struct osm_feed *feed)
 		osm_feed_end(feed);
 	if (feed->stream &&
 	    (ledger->ports_changed || ledger->neighbors_changed ||
-	     ledger->secrets_changed))
+	     ledger->secrets_changed || ledger->drains_changed))
 		add_ledger_news(feed);
 }
 

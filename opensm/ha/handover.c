@@ -29,6 +29,11 @@ static const struct osm_peer *heir_of(const struct osm_election *e)
 	return heir;
 }
 
+bool osm_election_has_heir(const struct osm_election *e)
+{
+	return heir_of(e);
+}
+
 /* If no answer came, it may have arrived even so. Both then time out and elect.
  */
 static void handed_over(void *data)
@@ -43,6 +48,7 @@ static void handed_over(void *data)
 	} else if (e->errand.status && e->errand.status != OSM_SMP_SILENCE) {
 		osm_each_peer(e, peer)
 			peer->since = osm_election_now(e);
+		e->defers = false;
 		osm_sa_freeze(e->parts.sa, false);
 		e->hooks.sweep(e->hooks.data, "a refused handover", false);
 	} else {
@@ -97,8 +103,9 @@ unsigned osm_election_review(struct osm_election *e)
 		seconds |= peer->info.state == IB_SM_MASTER ||
 			   peer->info.state == IB_SM_DISCOVERING;
 	}
-	if (!heir || heir->info.state != IB_SM_STANDBY ||
-	    !osm_election_outranks(e, &heir->info))
+	e->defers &= heir != NULL;
+	if (!e->defers && (!heir || heir->info.state != IB_SM_STANDBY ||
+			   !osm_election_outranks(e, &heir->info)))
 		return seconds;
 	if ((lag >= 0 && lag < NEARLY_ALL) ||
 	    osm_election_now(e) - heir->since >=

@@ -112,7 +112,7 @@ static void apply(struct osm_mirror *m, const struct osm_piece *piece)
 		return;
 	if (m->text->len == m->offset) {
 		osm_sa_forget(m->parts->sa);
-		osm_ledger_forget_lids(&m->parts->state->ledger);
+		osm_ledger_forget(&m->parts->state->ledger);
 	}
 	for (; (end = strchr(line, '\n')); line = end + 1) {
 		*end = '\0';

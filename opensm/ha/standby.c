@@ -39,7 +39,7 @@ static void polled(void *data)
 	if (info.state == IB_SM_MASTER || info.state == IB_SM_DISCOVERING)
 		e->alive = osm_election_now(e);
 	/* It may have looked at us only while we were still discovering. */
-	if (info.state == IB_SM_MASTER && !e->master_is_kin &&
+	if (info.state == IB_SM_MASTER && !e->master_is_kin && !e->defers &&
 	    !osm_election_outranks(e, &info))
 		osm_election_prod(e, e->master.lid);
 }

@@ -12,7 +12,12 @@
 #include "complib/text.h"
 
 /* Within a window, a line is written so often, and after that counted. */
-enum { WINDOW_SECONDS = 60, MOST_REPEATS = 3, MOST_TRACKED = 4096 };
+enum {
+	WINDOW_SECONDS = 60,
+	MOST_REPEATS = 3,
+	MOST_TRACKED = 4096,
+	MOST_KEPT = 200
+};
 
 enum target { TO_FILE, TO_STREAM, TO_SYSLOG };
 
@@ -23,6 +28,9 @@ struct osm_log {
 	int fd;
 	GHashTable *recent; /* Repeats, by their text. */
 	struct osm_timer window;
+	GQueue latest;
+	osm_log_listener *listener;
+	void *listener_data;
 };
 
 struct repeat {
@@ -38,12 +46,11 @@ static int priority(enum osm_level level)
 	return priorities[level];
 }
 
-static void append_json(GString *line, const char *stamp,
-			const struct osm_note *note, const char *text)
+static char *as_json(const char *stamp, const struct osm_note *note,
+		     const char *text)
 {
 	g_autoptr(JsonNode) root = json_node_new(JSON_NODE_OBJECT);
 	JsonObject *fields = json_object_new();
-	g_autofree char *json = NULL;
 
 	json_object_set_string_member(fields, "time", stamp);
 	json_object_set_string_member(fields, "level",
@@ -51,8 +58,7 @@ static void append_json(GString *line, const char *stamp,
 	json_object_set_string_member(fields, "event", note->event);
 	json_object_set_string_member(fields, "message", text);
 	json_node_take_object(root, fields);
-	json = json_to_string(root, FALSE);
-	g_string_append(line, json);
+	return json_to_string(root, FALSE);
 }
 
 static void rotate_if_full(struct osm_log *log, size_t more)
@@ -82,8 +88,15 @@ static void write_line(struct osm_log *log, const struct osm_note *note)
 	const char *prefix = log->options.prefix;
 
 	osm_text_escape(text, note->text, "");
+	if (note->level < OSM_LOG_DEBUG || log->options.format == OSM_LOG_JSON)
+		g_queue_push_tail(&log->latest,
+				  as_json(stamp, note, text->str));
+	if (note->level < OSM_LOG_DEBUG && log->listener)
+		log->listener(log->listener_data, log->latest.tail->data);
+	if (log->latest.length > MOST_KEPT)
+		g_free(g_queue_pop_head(&log->latest));
 	if (log->options.format == OSM_LOG_JSON)
-		append_json(line, stamp, note, text->str);
+		g_string_append(line, log->latest.tail->data);
 	else if (log->target == TO_SYSLOG)
 		g_string_printf(line, "%s: %s", note->event, text->str);
 	else
@@ -198,6 +211,7 @@ void osm_log_close(struct osm_log *log)
 		return;
 	end_window(log);
 	osm_timer_stop(&log->window);
+	g_queue_clear_full(&log->latest, g_free);
 	g_hash_table_unref(log->recent);
 	if (log->fd >= 0)
 		close(log->fd);
@@ -259,4 +273,17 @@ void osm_log_news(struct osm_log *log, struct osm_notes *said,
 	osm_notes_clear(said);
 	*said = *notes;
 	*notes = (struct osm_notes){ 0 };
+}
+
+const GQueue *osm_log_listen(struct osm_log *log, osm_log_listener *listener,
+			     void *data)
+{
+	log->listener = listener;
+	log->listener_data = data;
+	return &log->latest;
+}
+
+unsigned *osm_log_flags(struct osm_log *log)
+{
+	return &log->options.flags;
 }

@@ -51,4 +51,13 @@ void osm_log_notes(struct osm_log *log, const struct osm_notes *notes);
 void osm_log_news(struct osm_log *log, struct osm_notes *said,
 		  struct osm_notes *notes);
 
+/* Gets each line but for those of debugging, as JSON. */
+typedef void osm_log_listener(void *data, const char *line);
+/* There is one listener, or NULL. Returns the latest lines, which stay the
+ * log's. */
+const GQueue *osm_log_listen(struct osm_log *log, osm_log_listener *listener,
+			     void *data);
+/* To be read or changed until the log is opened anew. */
+unsigned *osm_log_flags(struct osm_log *log);
+
 #endif

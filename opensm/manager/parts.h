@@ -47,6 +47,12 @@ enum osm_topic {
 	OSM_N_TOPICS,
 };
 
+/* Since the start. A repair is a sweep that found a link lost. */
+struct osm_tally {
+	uint64_t begun, sweeps, repairs;
+	osm_time sweep_time, repair_time;
+};
+
 struct osm_sm {
 	struct osm_sm_options options;
 	struct osm_settings settings;
@@ -63,6 +69,7 @@ struct osm_sm {
 	struct osm_election election;
 
 	struct osm_sweep sweep;
+	struct osm_tally tally;
 	struct osm_notes
 		said[OSM_N_TOPICS]; /* What is logged and still holds. */
 	char *status, *complaint;
@@ -93,6 +100,12 @@ struct osm_sm {
 G_GNUC_PRINTF(2, 3)
 void osm_sm_status(struct osm_sm *sm, const char *format, ...);
 void osm_sm_end(struct osm_sm *sm, int exit_status);
+
+/* Reads the files as a reload would, and changes nothing. */
+bool osm_sm_read_files(const struct osm_sm *sm, struct osm_settings *next,
+		       struct osm_notes *notes);
+/* Stores what the ledger and the settings now hold. */
+void osm_sm_save(struct osm_sm *sm);
 
 /* Picks the port, binds to it and raises IsSM. */
 bool osm_sm_attach(struct osm_sm *sm, struct osm_notes *notes, GError **error);

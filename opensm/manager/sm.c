@@ -51,7 +51,7 @@ static void note_error(struct osm_notes *notes, const char *event,
 	osm_note(notes, OSM_LOG_ERROR, event, "%s", error->message);
 }
 
-static void save_policy(struct osm_sm *sm)
+void osm_sm_save(struct osm_sm *sm)
 {
 	const struct osm_config *config = sm->settings.config;
 	g_auto(osm_notes) notes = { 0 };
@@ -176,7 +176,7 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 		sm->log, sm->transport, sm->routed);
 	sm->agents = osm_agents_new(sm->vendor, sm->port_guid, options->clock,
 				    sm->log);
-	save_policy(sm);
+	osm_sm_save(sm);
 	osm_sm_status(sm, config->sm_inactive ? "Inactive"
 					      : "Discovering the fabric");
 	osm_sweep_request(sm, "the start", 0);
@@ -185,18 +185,26 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 	return g_steal_pointer(&sm);
 }
 
+bool osm_sm_read_files(const struct osm_sm *sm, struct osm_settings *next,
+		       struct osm_notes *notes)
+{
+	g_autoptr(osm_config) config = osm_config_load(sm->options.argv, notes);
+
+	return config &&
+	       osm_config_can_replace(sm->settings.config, config, notes) &&
+	       osm_settings_load(next, config, sm->settings.policy, false,
+				 notes);
+}
+
 static bool load_next(struct osm_sm *sm, struct osm_settings *next,
 		      struct osm_notes *notes)
 {
-	g_autoptr(osm_config) config = osm_config_load(sm->options.argv, notes);
 	g_autoptr(GError) error = NULL;
 	struct osm_log_options log;
 
-	if (!config ||
-	    !osm_config_can_replace(sm->settings.config, config, notes) ||
-	    !osm_settings_load(next, config, sm->settings.policy, false, notes))
+	if (!osm_sm_read_files(sm, next, notes))
 		return false;
-	log = log_options(config);
+	log = log_options(next->config);
 	if (!osm_log_reopen(sm->log, &log, &error))
 		note_error(notes, "config.error", error);
 	return !error;
@@ -204,16 +212,24 @@ static bool load_next(struct osm_sm *sm, struct osm_settings *next,
 
 bool osm_sm_reload(struct osm_sm *sm)
 {
-	g_auto(osm_settings) next = { 0 };
 	g_auto(osm_notes) notes = { 0 };
-	bool good = load_next(sm, &next, &notes);
 
-	osm_log_notes(sm->log, &notes);
-	complain(sm, "Reload refused", &notes);
+	return osm_sm_reload_with_notes(sm, &notes);
+}
+
+bool osm_sm_reload_with_notes(struct osm_sm *sm, struct osm_notes *notes)
+{
+	g_auto(osm_settings) next = { 0 };
+	bool good = load_next(sm, &next, notes);
+
+	osm_log_notes(sm->log, notes);
+	complain(sm, "Reload refused", notes);
 	if (good) {
+		sm->election.defers = false;
+		sm->election.priority = -1;
 		osm_settings_copy(&sm->settings, &next);
 		sm->policy_is_old = false;
-		save_policy(sm);
+		osm_sm_save(sm);
 		osm_sm_set_tap(sm);
 		osm_log_event(sm->log, OSM_LOG_INFO, "reload.done",
 			      "The files are read anew, and are in force.");

@@ -29,6 +29,7 @@ struct osm_sm *osm_sm_start(const struct osm_sm_options *options,
 			    struct osm_config *config, struct osm_notes *notes);
 /* Whole or not at all; it sweeps either way. */
 bool osm_sm_reload(struct osm_sm *sm);
+bool osm_sm_reload_with_notes(struct osm_sm *sm, struct osm_notes *notes);
 /* Routes the whole fabric anew. */
 void osm_sm_rebalance(struct osm_sm *sm);
 void osm_sm_reopen_log(struct osm_sm *sm);

@@ -47,7 +47,14 @@ static void end_sweep(struct osm_sm *sm, unsigned retry_seconds)
 {
 	unsigned seconds = sm->settings.config->sweep_interval;
 	unsigned again = osm_election_review(&sm->election);
+	osm_time spent = osm_clock_now(sm->options.clock) - sm->sweep.began;
 
+	sm->tally.sweeps++;
+	sm->tally.sweep_time += spent;
+	if (sm->sweep.changes.links_went) {
+		sm->tally.repairs++;
+		sm->tally.repair_time += spent;
+	}
 	clear_round(&sm->sweep);
 	sm->sweep.running = false;
 	if (again)
@@ -382,6 +389,7 @@ static void start_sweep(void *data)
 					config->transaction_retries, other_keys,
 					&sm->state.ledger });
 	sweep->running = true;
+	sm->tally.begun++;
 	sweep->heavy = sm->wants_heavy || config->force_heavy_sweep;
 	sweep->audit = sm->wants_heavy || (sm->wants_audit && timed);
 	sm->wants_audit &= !sweep->audit;

@@ -93,8 +93,8 @@ static void add_switch(struct osm_graph *graph,
 	}
 }
 
-static struct osm_graph *graph_of(struct osm_plan *plan,
-				  const struct osm_plan_request *request)
+struct osm_graph *osm_plan_graph(struct osm_plan *plan,
+				 const struct osm_plan_request *request)
 {
 	const struct osm_fabric *fabric = request->fabric;
 	g_autoptr(GPtrArray) switches = g_ptr_array_new();
@@ -114,7 +114,13 @@ static struct osm_graph *graph_of(struct osm_plan *plan,
 		fabric->local->num ? OSM_NO_SWITCH : ids[fabric->local->id];
 	for (osm_switch_id sw = 0; sw < switches->len; sw++)
 		add_switch(graph, request, plan, switches->pdata[sw], ids);
-	for (unsigned i = 0; i < request->avoided->len; i++) {
+	for (osm_switch_id sw = 0; sw < switches->len; sw++)
+		osm_each_port_of((struct osm_node *)switches->pdata[sw], port)
+			if (port->peer &&
+			    osm_ledger_is_drained(request->ledger, port))
+				osm_graph_spare_cable(graph, sw, port->num);
+	for (unsigned i = 0; request->avoided && i < request->avoided->len;
+	     i++) {
 		const struct osm_place *place =
 			&g_array_index(request->avoided, struct osm_place, i);
 
@@ -163,7 +169,7 @@ bool osm_plan_make(struct osm_plan *plan,
 		if (osm_is_end_port(port))
 			plan->ports[port->id].m_key =
 				osm_secret_key(&secret, port->guid);
-	routing.graph = graph = graph_of(plan, request);
+	routing.graph = graph = osm_plan_graph(plan, request);
 	if (!graph->n_switches)
 		return true;
 	if (fabric->routes && !request->reroute &&

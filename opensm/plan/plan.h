@@ -68,6 +68,8 @@ static inline uint16_t osm_plan_pkey(const struct osm_plan *plan,
 }
 
 /* The parts of osm_plan_make(). */
+struct osm_graph *osm_plan_graph(struct osm_plan *plan,
+				 const struct osm_plan_request *request);
 bool osm_plan_lids(struct osm_plan *plan,
 		   const struct osm_plan_request *request,
 		   struct osm_notes *notes);

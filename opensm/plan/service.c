@@ -1,5 +1,7 @@
 #include "opensm/plan/service.h"
 
+#include "complib/rate.h"
+
 #define STATES(demand, field) ((demand)->stated >> (field)&1)
 
 static bool holds(const GArray *ranges, uint64_t value)
@@ -133,4 +135,13 @@ const char *osm_view_serve(const struct osm_view *view,
 		return "they must use another SL";
 	return qos && is_dropped(qos, demand, sl) ? "their SL maps to VL15"
 						  : NULL;
+}
+
+struct osm_hop osm_service_limit(const struct osm_service *service)
+{
+	return (struct osm_hop){
+		.mbps = ib_rate_mbps(osm_qos_value(service->level, OSM_QOS_RATE,
+						   IB_RATE_LAST)),
+		.mtu = osm_qos_value(service->level, OSM_QOS_MTU, IB_MTU_4096)
+	};
 }

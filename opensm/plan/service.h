@@ -22,4 +22,7 @@ const char *osm_view_serve(const struct osm_view *view,
 			   const struct osm_demand *demand,
 			   struct osm_service *service);
 
+/* The most that its level lets a path carry. */
+struct osm_hop osm_service_limit(const struct osm_service *service);
+
 #endif

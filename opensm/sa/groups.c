@@ -264,3 +264,18 @@ void osm_groups_review(struct osm_sa *sa, bool new_policy)
 	osm_registry_filter(&sa->registry, OSM_MEMBERS, may_stay, sa);
 	osm_registry_filter(&sa->registry, OSM_GROUPS, is_kept, sa);
 }
+
+void osm_sa_each_group(const struct osm_sa *sa,
+		       void (*visit)(void *data, const uint8_t *group,
+				     unsigned members),
+		       void *data)
+{
+	osm_each_entry(sa->registry.tables[OSM_GROUPS], group) {
+		unsigned members = 0;
+
+		osm_each_entry_with(sa->registry.tables[OSM_MEMBERS],
+				    group->record, IB_GID_SIZE, member)
+			members++;
+		visit(data, group->record, members);
+	}
+}

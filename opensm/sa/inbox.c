@@ -15,6 +15,7 @@ struct request {
 	GList link;
 	struct osm_mad_addr from;
 	size_t size;
+	osm_time came;
 	uint8_t mad[];
 };
 
@@ -33,6 +34,22 @@ struct osm_inbox {
 	struct osm_timer timer;
 };
 
+static void count_latency(struct osm_latency *latency, osm_time spent)
+{
+	unsigned bucket = 0;
+
+	for (osm_time limit = 100; spent > limit && limit <= OSM_SECONDS(1);
+	     limit *= 10)
+		bucket++;
+	latency->buckets[bucket]++;
+	latency->sum += spent;
+}
+
+struct osm_latency osm_sa_latency(const struct osm_sa *sa)
+{
+	return sa->latency;
+}
+
 static void serve_round(void *data)
 {
 	struct osm_inbox *t = data;
@@ -47,6 +64,9 @@ static void serve_round(void *data)
 		t->waiting--;
 		osm_sa_serve(t->sa, &request->from, request->mad,
 			     request->size);
+		count_latency(&t->sa->latency,
+			      osm_clock_now(t->sa->options.clock) -
+				      request->came);
 	}
 	if (t->turns.length)
 		osm_timer_start(&t->timer, 0);
@@ -90,8 +110,10 @@ void osm_inbox_add(struct osm_inbox *t, const struct osm_end *end,
 		return;
 	}
 	request = g_malloc(sizeof(*request) + MAX(size, IB_MAD_SIZE));
-	*request =
-		(struct request){ { request }, *from, MAX(size, IB_MAD_SIZE) };
+	*request = (struct request){ { request },
+				     *from,
+				     MAX(size, IB_MAD_SIZE),
+				     osm_clock_now(t->sa->options.clock) };
 	memset(mempcpy(request->mad, mad, size), 0, request->size - size);
 	if (!asker->requests.length)
 		g_queue_push_tail_link(&t->turns, &asker->in_turn);

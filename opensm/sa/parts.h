@@ -75,6 +75,7 @@ struct osm_sa {
 	struct osm_timer log_window;
 	unsigned logged;
 	struct osm_inbox *inbox;
+	struct osm_latency latency;
 	struct osm_backlog *backlog;
 	/* groups.c */
 	GArray *mlids;

@@ -1,5 +1,5 @@
 /* PathRecords and MultiPathRecords, along the committed routes. */
-#include "complib/rate.h"
+
 #include "opensm/config/prefixes.h"
 #include "opensm/plan/service.h"
 #include "opensm/sa/parts.h"
@@ -134,14 +134,10 @@ static void echo(const struct osm_query *q, uint8_t *record)
 /* Completes the record for one pair of LIDs. */
 static bool follow(const struct osm_query *q, const struct osm_end *from,
 		   const struct osm_end *to, uint16_t slid, uint16_t dlid,
-		   const struct osm_qos_entry *level, uint8_t *record)
+		   const struct osm_service *service, uint8_t *record)
 {
 	const struct osm_view *view = q->view;
-	struct osm_hop limit = { .mbps = ib_rate_mbps(osm_qos_value(
-					 level, OSM_QOS_RATE, IB_RATE_LAST)),
-				 .mtu = osm_qos_value(level, OSM_QOS_MTU,
-						      IB_MTU_4096) },
-		       both;
+	struct osm_hop limit = osm_service_limit(service), both;
 	uint8_t codes[OSM_N_QUALITIES];
 	bool reversible;
 
@@ -152,9 +148,10 @@ static bool follow(const struct osm_query *q, const struct osm_end *from,
 	if (!reversible && ASKS(reversible) && WANTED(reversible))
 		return false;
 	osm_qualities_of(view, reversible ? &both : &limit, codes);
-	codes[OSM_LIFE] = from == to ? 0
-				     : osm_qos_value(level, OSM_QOS_LIFE,
-						     codes[OSM_LIFE]);
+	codes[OSM_LIFE] = from == to
+				  ? 0
+				  : osm_qos_value(service->level, OSM_QOS_LIFE,
+						  codes[OSM_LIFE]);
 	if (view->settings.config->enable_quirks &&
 	    (is_tavor(from) || is_tavor(to)))
 		humour_tavor(q, codes);
@@ -195,7 +192,7 @@ static bool add_path(struct osm_query *q, const struct osm_named *from,
 
 	if (!serve(q, from->end, to->end, &service) ||
 	    !osm_query_sees(q, from->end) || !osm_query_sees(q, to->end) ||
-	    !follow(q, from->end, to->end, slid, dlid, service.level, record))
+	    !follow(q, from->end, to->end, slid, dlid, &service, record))
 		return false;
 	osm_gid_set(IB_AT(record, path_record, sgid), from->prefix, from->guid);
 	osm_gid_set(IB_AT(record, path_record, dgid), to->prefix, to->guid);

@@ -28,6 +28,12 @@ struct osm_sa_options {
 	void *data;
 };
 
+/* How long requests waited for their turn: up to 0.1 ms, 1 ms, and so on. */
+struct osm_latency {
+	uint64_t buckets[6]; /* The last has all that took over 1 s. */
+	osm_time sum;
+};
+
 /* Binds the class. NULL, with an error or a note of one, if it cannot start. */
 struct osm_sa *osm_sa_new(const struct osm_sa_options *options,
 			  struct osm_notes *notes, GError **error);
@@ -52,6 +58,13 @@ void osm_sa_stamp(struct osm_sa *sa);
 struct osm_binding *osm_sa_binding(const struct osm_sa *sa);
 /* Borrowed until the loop goes on; NULL while the subnet is not ours. */
 struct osm_view *osm_sa_view(const struct osm_sa *sa);
+
+struct osm_latency osm_sa_latency(const struct osm_sa *sa);
+/* Calls `visit` with the MCMemberRecord of each group. */
+void osm_sa_each_group(const struct osm_sa *sa,
+		       void (*visit)(void *data, const uint8_t *group,
+				     unsigned members),
+		       void *data);
 
 /* For a master: appends its records as lines, then each change. NULL ends that.
  */

@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "complib/text.h"
-#include "opensm/manager/sm.h"
+#include "opensm/control/control.h"
 
 struct service {
 	struct osm_sm *sm;
@@ -167,6 +167,14 @@ int osm_service_run(const char *const *argv, struct osm_config *config,
 	options.clock = clock = osm_clock_new_real(NULL);
 	service.sm = osm_sm_start(&options, config, notes);
 	if (service.sm && write_pid(config->pidfile, notes)) {
+		struct osm_control *control =
+			config->once
+				? NULL
+				: osm_control_open(service.sm,
+						   folder(config,
+							  "RUNTIME_DIRECTORY",
+							  NULL));
+
 		g_unix_fd_add(signals, G_IO_IN, take_signal, &service);
 		if (sd_watchdog_enabled(0, &watchdog_us) > 0)
 			g_timeout_add(watchdog_us / OSM_MS(1) / 3,
@@ -176,6 +184,7 @@ int osm_service_run(const char *const *argv, struct osm_config *config,
 			release_parent(&service);
 		while (!service.ended)
 			g_main_context_iteration(NULL, TRUE);
+		osm_control_close(control);
 		if (config->pidfile)
 			(void)remove(config->pidfile);
 	}

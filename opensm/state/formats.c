@@ -91,6 +91,31 @@ static void write_secrets(const struct osm_state *state, GString *text)
 				       state->ledger.secrets[i].per_port);
 }
 
+static bool take_drain(struct osm_ledger *ledger, const uint64_t *row)
+{
+	if (row[1] <= IB_MAX_PORTS)
+		osm_ledger_drain(ledger, (struct osm_place){ row[0], row[1] },
+				 row[2]);
+	return row[1] <= IB_MAX_PORTS;
+}
+
+static bool read_drains(struct osm_state *state, char *text, GError **error)
+{
+	return read_rows(state, text, 3, take_drain, error);
+}
+
+static void write_drain(void *place, void *on, void *text)
+{
+	g_string_append_printf(text, "0x%016" PRIx64 ":%u %d\n",
+			       ((struct osm_place *)place)->node_guid,
+			       ((struct osm_place *)place)->port, on != NULL);
+}
+
+static void write_drains(const struct osm_state *state, GString *text)
+{
+	g_hash_table_foreach(state->ledger.drains, write_drain, text);
+}
+
 static bool read_lids(struct osm_state *state, char *text, GError **error)
 {
 	return read_rows(state, text, 3, take_lids, error);
@@ -200,5 +225,6 @@ const struct osm_state_file osm_state_files[OSM_N_STATE_FILES] = {
 	[OSM_NEIGHBORS] = { "neighbors", 0644, read_neighbors,
 			    write_neighbors },
 	[OSM_SECRETS] = { "m_keys", 0600, read_secrets, write_secrets },
+	[OSM_DRAINS] = { "drains", 0644, read_drains, write_drains },
 	[OSM_OWN_STATE] = { "weft.state", 0600, read_own, write_own },
 };

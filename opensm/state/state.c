@@ -73,7 +73,8 @@ static bool load(struct osm_state *state, unsigned file,
 		import_shared(state, file, notes);
 	else
 		set_aside(state, path, file, error, notes);
-	state->ledger.ports_changed |= file != OSM_SECRETS;
+	state->ledger.ports_changed |=
+		file != OSM_SECRETS && file != OSM_DRAINS;
 	return true;
 }
 
@@ -196,6 +197,8 @@ void osm_state_save(struct osm_state *state, struct osm_notes *notes)
 		ledger->neighbors_changed = !save(state, OSM_NEIGHBORS, notes);
 	if (ledger->secrets_changed)
 		ledger->secrets_changed = !save(state, OSM_SECRETS, notes);
+	if (ledger->drains_changed)
+		ledger->drains_changed = !save(state, OSM_DRAINS, notes);
 }
 
 char **osm_state_lines(const struct osm_state *state)

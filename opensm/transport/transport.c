@@ -405,3 +405,17 @@ const char *osm_transport_trouble(const struct osm_transport *t)
 {
 	return t->wire->trouble ? t->wire->trouble->message : NULL;
 }
+
+struct osm_transport_counts osm_transport_totals(const struct osm_transport *t)
+{
+	struct osm_transport_counts sum = { 0 };
+
+	for (unsigned i = 0; i < t->wire->users->len; i++) {
+		const struct osm_transport *user = t->wire->users->pdata[i];
+
+		sum.gets += user->counts.gets;
+		sum.sets += user->counts.sets;
+		sum.misses += user->counts.misses;
+	}
+	return sum;
+}

@@ -78,6 +78,9 @@ struct osm_binding *
 osm_transport_binding(const struct osm_transport *transport);
 struct osm_transport_counts
 osm_transport_counts(const struct osm_transport *transport);
+/* With those of its forks. */
+struct osm_transport_counts
+osm_transport_totals(const struct osm_transport *transport);
 /* Why the last send failed, or NULL if it did not. */
 const char *osm_transport_trouble(const struct osm_transport *transport);
 

@@ -42,7 +42,8 @@ class Case(unittest.TestCase):
     def setUp(self):
         self.dir = Path(tempfile.mkdtemp(prefix="weft-test-"))
         self.addCleanup(shutil.rmtree, self.dir)
-        self.env = os.environ | {"OSM_CACHE_DIR": str(self.dir / "state"), "OSM_TMP_DIR": str(self.dir)}
+        self.env = os.environ | {"OSM_CACHE_DIR": str(self.dir / "state"), "OSM_TMP_DIR": str(self.dir),
+                                 "RUNTIME_DIRECTORY": str(self.dir)}
 
     def write(self, name, content):
         path = self.dir / name

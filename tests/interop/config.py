@@ -61,9 +61,9 @@ class Config(Case):
         self.assertIn("conf:2:20: expected full", self.check("\npartition a=2: ALL=fill", status=1))
 
     def test_nothing_is_silently_ignored(self):
-        said = self.check("sm_priorty 9\nscatter_ports 8\nconsole local\nvirt_enabled 2\nrouting_engine ar_ftree\n")
+        said = self.check("sm_priorty 9\nscatter_ports 8\nvirt_enabled 2\nrouting_engine ar_ftree\n")
         for part in ("'sm_priorty' is ignored. The nearest is sm_priority", "scatter_ports has no meaning",
-                     "console has no meaning", "ConnectX-4", "ar_ftree is taken as ftree"):
+                      "ConnectX-4", "ar_ftree is taken as ftree"):
             self.assertEqual(said.count(part), 1, said)
 
     def test_input_past_the_limits_is_refused(self):

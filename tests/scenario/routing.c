@@ -4,8 +4,8 @@
 #include "opensm/routing/routing.h"
 #include "tests/scenario/host.h"
 
-static void with_conf(struct world *w, const char *engines, const char *key,
-		      const char *text)
+static void route_with(struct world *w, const char *engines, const char *key,
+		       const char *text)
 {
 	g_autofree char *conf =
 		g_strdup_printf("%s %s\n", key, test_file("hints", text));
@@ -146,11 +146,11 @@ static void a_torus_keeps_its_sls_through_faults(void)
 	g_autoptr(world) w = torus(6, 5);
 	g_autofree char *before = NULL, *after = NULL;
 
-	with_conf(w, "torus-2QoS,no_fallback", "torus_config",
-		  "torus 6 5 1\nxp_link 0x200008 0x200009\nyp_link 0x200008 "
-		  "0x20000e\nx_dateline -2\ny_dateline -1\n"
-		  "next_seed\nxp_link 0x200000 0x200001 # east\nym_link "
-		  "0x200000 0x200018\n");
+	route_with(w, "torus-2QoS,no_fallback", "torus_config",
+		   "torus 6 5 1\nxp_link 0x200008 0x200009\nyp_link 0x200008 "
+		   "0x20000e\nx_dateline -2\ny_dateline -1\n"
+		   "next_seed\nxp_link 0x200000 0x200001 # east\nym_link "
+		   "0x200000 0x200018\n");
 	before = sls_of(w);
 	CHECK(strchr(before, '3') && !strstr(world_news(w), "warning"), "%s",
 	      before);
@@ -177,17 +177,17 @@ static void the_engines_follow_their_files(void)
 	g_autoptr(world) w = world_new(text, 1);
 
 	w->state = test_path("state");
-	with_conf(w, "minhop", "hop_weights_file",
-		  "# slow\r\n0x200000 3 5\r\n");
+	route_with(w, "minhop", "hop_weights_file",
+		   "# slow\r\n0x200000 3 5\r\n");
 	CHECK(route(w, "leaf0", "h2") == 4 && route(w, "leaf0", "h3") == 4,
 	      "the weight is not heeded");
-	with_conf(w, "dor", "port_search_ordering_file", "0x200001 4 3\n");
+	route_with(w, "dor", "port_search_ordering_file", "0x200001 4 3\n");
 	CHECK(route(w, "leaf0", "h3") == 3 && route(w, "leaf1", "h0") == 4,
 	      "the order is not heeded");
-	with_conf(w, "minhop", "guid_routing_order_file", "0x100007\n");
+	route_with(w, "minhop", "guid_routing_order_file", "0x100007\n");
 	CHECK(route(w, "leaf0", "h3") == 3 && route(w, "leaf0", "h2") == 4,
 	      "h3 does not come first");
-	with_conf(w, "updn", "root_guid_file", "0x200003\n0xdead\n");
+	route_with(w, "updn", "root_guid_file", "0x200003\n0xdead\n");
 	CHECK_CONTAINS(world_news(w),
 		       "1 of the GUIDs in root_guid_file match nothing in the "
 		       "fabric: 0x000000000000dead");
@@ -195,7 +195,7 @@ static void the_engines_follow_their_files(void)
 		       "routed by updn from the roots \"spine1\"");
 	CHECK(route(w, "leaf1", "h0") == 4 && route(w, "leaf1", "h1") == 4,
 	      "the root is avoided");
-	with_conf(w, "updn", "root_guid_file", "0x200003\n0x20000g\n");
+	route_with(w, "updn", "root_guid_file", "0x200003\n0x20000g\n");
 	CHECK_CONTAINS(world_news(w), "hints:2: expected a GUID");
 	CHECK_EQUAL(w->managers->exit_status, 1);
 }
@@ -211,7 +211,7 @@ static void a_dump_loads_though_lids_have_moved(void)
 	REQUIRE(g_file_get_contents(test_path("opensm-lfts.dump"), &dump, NULL,
 				    NULL));
 	world_port(w, "h3", 1)->info.lid = 77;
-	with_conf(w, "file,no_fallback", "lfts_file", dump);
+	route_with(w, "file,no_fallback", "lfts_file", dump);
 	judge_from_local(w);
 	CHECK(route(w, "leaf0", "h2") == 3 && route(w, "leaf0", "h3") == 3,
 	      "these are not the dump's routes");

@@ -1,0 +1,226 @@
+/* The commands that are judged before they take effect: drains and reloads. */
+#include <inttypes.h>
+
+#include "complib/text.h"
+#include "opensm/control/parts.h"
+
+/* A host that the drains would part from our own port; NULL if there is none.
+ */
+static const struct osm_port *first_cut_off(const struct osm_view *view,
+					    const struct osm_ledger *ledger)
+{
+	g_autoptr(GPtrArray) queue = g_ptr_array_new();
+	g_autofree bool *seen = g_new0(bool, view->fabric->n_ports);
+	struct osm_port *start = view->fabric->local;
+
+	seen[start->id] = true;
+	g_ptr_array_add(queue, start);
+	for (unsigned i = 0; i < queue->len; i++) {
+		const struct osm_port *at = queue->pdata[i];
+
+		osm_each_port_of(at->node, port) {
+			struct osm_port *far =
+				port->peer && osm_end_port(port) == at &&
+						!osm_ledger_is_drained(ledger,
+								       port)
+					? osm_end_port(port->peer)
+					: NULL;
+
+			if (far && !seen[far->id]) {
+				seen[far->id] = true;
+				g_ptr_array_add(queue, far);
+			}
+		}
+	}
+	for (unsigned n = 0; n < view->n_ends; n++)
+		if (view->ends[n].port->num && !seen[view->ends[n].port->id])
+			return view->ends[n].port;
+	return NULL;
+}
+
+static void apply(struct osm_call *call, const char *event, const char *what)
+{
+	struct osm_sm *sm = call->sm;
+
+	osm_log_event(sm->log, OSM_LOG_INFO, "drain.changed", "%s is %s.", what,
+		      event);
+	osm_answer_set(call->answer, "subject:s state:s", what, event);
+	osm_sm_save(sm);
+	sm->must_plan = call->awaits_sweep = true;
+	osm_sweep_request(sm, "a drain", 0);
+}
+
+void osm_command_drain(struct osm_call *call)
+{
+	const struct osm_view *view = osm_sa_view(call->sm->sa);
+	struct osm_ledger *ledger = &call->sm->state.ledger;
+	const struct osm_port *port = osm_find_port(view, *call->arguments,
+						    call->answer),
+			      *victim;
+	struct osm_place place;
+	bool was;
+
+	if (!port)
+		return;
+	if (port->num && !port->peer) {
+		osm_answer_refuse(call->answer, "%s has no link",
+				  osm_port_label(port).text);
+		return;
+	}
+	place = osm_place_of(port);
+	was = g_hash_table_lookup(ledger->drains, &place);
+	osm_ledger_drain(ledger, place, true);
+	victim = first_cut_off(view, ledger);
+	if (!victim) {
+		apply(call, "drained",
+		      port->num ? osm_port_label(port).text
+				: port->node->label);
+		return;
+	}
+	osm_ledger_drain(ledger, place, was);
+	osm_answer_refuse(call->answer, "that would cut off %s",
+			  osm_port_label(victim).text);
+}
+
+/* What is drained may be out of the fabric by now, so a GUID needs no node. */
+void osm_command_undrain(struct osm_call *call)
+{
+	struct osm_ledger *ledger = &call->sm->state.ledger;
+	g_auto(GStrv) parts = g_strsplit(*call->arguments, ":", 2);
+	struct osm_place place = { 0, parts[0] && parts[1]
+					      ? strtoul(parts[1], NULL, 10)
+					      : 0 };
+	const struct osm_port *port = NULL;
+
+	if (!parts[0] || !osm_text_number(parts[0], 16, &place.node_guid) ||
+	    !g_hash_table_lookup(ledger->drains, &place)) {
+		port = osm_find_port(osm_sa_view(call->sm->sa),
+				     *call->arguments, call->answer);
+		if (!port)
+			return;
+		place = osm_place_of(port);
+	}
+	if (port && port->peer && !g_hash_table_lookup(ledger->drains, &place))
+		place = osm_place_of(port->peer);
+	if (!g_hash_table_lookup(ledger->drains, &place)) {
+		osm_answer_refuse(
+			call->answer,
+			"'%s' is not among the drains that status lists",
+			*call->arguments);
+		return;
+	}
+	osm_ledger_drain(ledger, place, false);
+	call->sm->wants_balance = true;
+	apply(call, "in use again",
+	      !port	  ? *call->arguments
+	      : port->num ? osm_port_label(port).text
+			  : port->node->label);
+}
+
+void osm_list_drains(const struct osm_sm *sm, JsonObject *answer)
+{
+	const struct osm_view *view = osm_sa_view(sm->sa);
+	const struct osm_place *place;
+	GHashTableIter all;
+	void *on;
+
+	osm_answer_list(answer, "drains");
+	g_hash_table_iter_init(&all, sm->state.ledger.drains);
+	while (g_hash_table_iter_next(&all, (void **)&place, &on)) {
+		const struct osm_port *port =
+			view ? osm_fabric_port(view->fabric, place) : NULL;
+
+		if (on)
+			osm_answer_set(osm_answer_row(answer, "drains"),
+				       "name:s guid:g port:u",
+				       port ? osm_node_title(port->node).text
+					    : NULL,
+				       place->node_guid, place->port);
+	}
+}
+
+static void grants_of(const struct osm_settings *settings,
+		      const struct osm_view *view, const struct osm_end *end,
+		      GArray *grants)
+{
+	osm_policy_grants(settings->policy,
+			  &(struct osm_candidate){
+				  end->guid, end->port->node->info.node_type,
+				  end->port == view->fabric->local },
+			  settings->config->allow_both_pkeys, grants);
+}
+
+static void compare_keys(const struct osm_sm *sm,
+			 const struct osm_settings *next, JsonObject *answer)
+{
+	static const char *const words[] = { "none", "limited", "full",
+					     "both" };
+	const struct osm_settings *both[] = { &sm->settings, next };
+	const struct osm_view *view = osm_sa_view(sm->sa);
+	g_autoptr(GArray) old = g_array_new(0, 0, sizeof(struct osm_grant)),
+			  new = g_array_new(0, 0, sizeof(struct osm_grant));
+	GArray *grants[] = { old, new };
+	g_autofree uint8_t(*held)[2] =
+		g_malloc0_n(IB_PKEY_BASE + 1, sizeof(*held));
+
+	osm_answer_list(answer, "changes");
+	for (const struct osm_end *end = view->ends;
+	     end < view->ends + view->n_ends; end++) {
+		for (int side = 0; side < 2; side++) {
+			grants_of(both[side], view, end, grants[side]);
+			for (unsigned i = 0; i < grants[side]->len; i++)
+				held[g_array_index(grants[side],
+						   struct osm_grant, i)
+					     .pkey][side] =
+					g_array_index(grants[side],
+						      struct osm_grant, i)
+						.membership;
+		}
+		g_array_append_vals(old, new->data, new->len);
+		for (unsigned i = 0; i < old->len; i++) {
+			unsigned pkey =
+				g_array_index(old, struct osm_grant, i).pkey;
+			uint8_t *is = held[pkey];
+
+			if (is[0] != is[1])
+				osm_answer_set(
+					osm_answer_row(answer, "changes"),
+					"name:s port_guid:g change:s "
+					"partition:s pkey:x was:s becomes:s",
+					osm_node_title(end->port->node).text,
+					end->guid,
+					is[1] > is[0] ? "gains" : "loses",
+					osm_policy_name(both[is[1] > 0]->policy,
+							pkey),
+					pkey, words[is[0]], words[is[1]]);
+			is[0] = is[1] = 0;
+		}
+	}
+}
+
+void osm_command_reload(struct osm_call *call)
+{
+	const char *flag = *call->arguments;
+	bool is_master = osm_sa_view(call->sm->sa);
+	g_auto(osm_settings) next = { 0 };
+	g_auto(osm_notes) notes = { 0 };
+
+	if (flag && !g_str_equal(flag, "--dry-run")) {
+		osm_answer_refuse(call->answer, "reload takes only --dry-run");
+		return;
+	}
+	if (flag ? !osm_sm_read_files(call->sm, &next, &notes)
+		 : !osm_sm_reload_with_notes(call->sm, &notes))
+		osm_answer_refuse(
+			call->answer,
+			"the files have errors, and nothing has changed");
+	else if (flag && is_master)
+		compare_keys(call->sm, &next, call->answer);
+	else if (flag)
+		osm_answer_set(call->answer, "summary:s",
+			       "The files are valid. Only the master can tell "
+			       "whose keys would change.");
+	else
+		call->awaits_sweep = is_master;
+	osm_answer_notes(call->answer, &notes);
+}

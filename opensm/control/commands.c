@@ -1,0 +1,379 @@
+/* The commands of osmctl and of the console. */
+#include <arpa/inet.h>
+#include <string.h>
+
+#include "complib/rate.h"
+#include "complib/text.h"
+#include "opensm/control/parts.h"
+
+const char *osm_state_name(enum ib_sm_state state)
+{
+	static const char *const names[] = { "inactive", "discovering",
+					     "standby", "master" };
+
+	return names[state];
+}
+
+struct osm_scene *osm_scene_of(const struct osm_sm *sm)
+{
+	struct osm_view *view = osm_sa_view(sm->sa);
+	struct osm_scene *scene = view ? osm_scene_new(view) : NULL;
+	g_autoptr(GArray) damped = g_array_new(0, 0, sizeof(struct osm_place));
+
+	if (!view)
+		return NULL;
+	osm_damping_list(sm, damped);
+	for (unsigned i = 0; i < damped->len; i++) {
+		const struct osm_port *port = osm_fabric_port(
+			view->fabric,
+			&g_array_index(damped, struct osm_place, i));
+
+		if (port)
+			scene->marks[port->id] = OSM_DAMPED;
+	}
+	if (sm->settings.config->perfmgr)
+		scene->counts =
+			g_new0(struct osm_counts, view->fabric->n_ports);
+	osm_each_port(view->fabric, port) {
+		const struct osm_counts *counts =
+			scene->counts && port->peer
+				? osm_agents_counts(sm->agents, port)
+				: NULL;
+
+		if (osm_ledger_is_drained(&sm->state.ledger, port))
+			scene->marks[port->id] = OSM_DRAINED;
+		if (counts)
+			scene->counts[port->id] = *counts;
+	}
+	return scene;
+}
+
+static void status(struct osm_call *call)
+{
+	const struct osm_sm *sm = call->sm;
+	const struct osm_election *e = &sm->election;
+	bool healthy = e->state == IB_SM_STANDBY ? !e->mirror.policy_differs
+						 : sm->up && !sm->faulty;
+	uint8_t info[IB_SMP_DATA_SIZE] = { 0 };
+
+	osm_election_describe(e, info);
+	osm_answer_set(call->answer,
+		       "ok:b state:s summary:s version:s port_guid:g "
+		       "priority:u sweeps:U repairs:U",
+		       healthy && !sm->complaint, osm_state_name(e->state),
+		       sm->status, PACKAGE_STRING, sm->port_guid,
+		       (unsigned)IB_GET(info, sm_info, priority),
+		       sm->tally.sweeps, sm->tally.repairs);
+	if (sm->complaint)
+		osm_answer_set(call->answer, "complaint:s", sm->complaint);
+	for (unsigned topic = 0; topic < OSM_N_TOPICS; topic++)
+		osm_answer_notes(call->answer, &sm->said[topic]);
+	osm_answer_notes(call->answer, &e->said);
+	osm_answer_notes(call->answer, &e->said_of_rivals);
+	osm_list_drains(sm, call->answer);
+	osm_answer_list(call->answer, "other_managers");
+	for (unsigned i = 0; i < e->peers->len; i++) {
+		const struct osm_peer *peer =
+			&g_array_index(e->peers, struct osm_peer, i);
+
+		osm_answer_set(osm_answer_row(call->answer, "other_managers"),
+			       "port_guid:g lid:u priority:u has_our_state:b",
+			       peer->info.guid, peer->lid, peer->info.priority,
+			       osm_feed_lag(&e->feed, peer->info.guid) >= 0);
+	}
+}
+
+static void add_group(void *answer, const uint8_t *record, unsigned members)
+{
+	char mgid[INET6_ADDRSTRLEN];
+	struct ib_member_record group;
+
+	ib_member_record_unpack(&group, record);
+	osm_answer_set(osm_answer_row(answer, "groups"),
+		       "mgid:s mlid:x pkey:x members:u mtu:u gbps:f sl:u",
+		       inet_ntop(AF_INET6, group.mgid, mgid, sizeof(mgid)),
+		       group.mlid, group.pkey & IB_PKEY_BASE, members,
+		       128U << MIN(group.mtu, IB_MTU_4096),
+		       ib_rate_mbps(group.rate) / 1000.0, group.sl);
+}
+
+static void groups(struct osm_call *call)
+{
+	osm_answer_list(call->answer, "groups");
+	osm_sa_each_group(call->sm->sa, add_group, call->answer);
+}
+
+static void events(struct osm_call *call)
+{
+	call->follows = *call->arguments;
+	call->shows_events =
+		!call->follows || g_str_equal(*call->arguments, "--follow");
+	if (!call->shows_events)
+		osm_answer_refuse(call->answer, "events takes only --follow");
+}
+
+static void sweep(struct osm_call *call)
+{
+	bool light = !g_strcmp0(*call->arguments, "light");
+
+	if (*call->arguments && !light &&
+	    !g_str_equal(*call->arguments, "heavy")) {
+		osm_answer_refuse(call->answer,
+				  "a sweep is light or heavy; sweep_interval "
+				  "and sweep_on_trap turn sweeps off");
+		return;
+	}
+	call->sm->wants_heavy |= !light;
+	osm_sweep_request(call->sm, "a command", 0);
+	call->awaits_sweep = true;
+}
+
+static void rebalance(struct osm_call *call)
+{
+	osm_sm_rebalance(call->sm);
+	call->awaits_sweep = true;
+}
+
+static void handover(struct osm_call *call)
+{
+	if (!osm_election_has_heir(&call->sm->election)) {
+		osm_answer_refuse(call->answer,
+				  "there is no standby to hand the subnet to");
+		return;
+	}
+	call->sm->election.defers = call->awaits_handover = true;
+	osm_sweep_request(call->sm, "a handover", 0);
+}
+
+static void log_level(struct osm_call *call)
+{
+	static const char *const names[] = { "warning", "info", "verbose",
+					     "debug" };
+	const char *word = *call->arguments;
+	unsigned *flags = osm_log_flags(call->sm->log), level = 0;
+	uint64_t wanted = *flags;
+
+	while (word && level < G_N_ELEMENTS(names) &&
+	       g_ascii_strcasecmp(word, names[level]))
+		level++;
+	if (word && level < G_N_ELEMENTS(names))
+		wanted = (2U << level) - 1;
+	else if (word &&
+		 (!osm_text_number(word, 10, &wanted) || wanted > UINT8_MAX))
+		wanted = UINT64_MAX;
+	if (wanted == UINT64_MAX) {
+		osm_answer_refuse(call->answer,
+				  "expected warning, info, verbose, debug, or "
+				  "a value of log_flags");
+		return;
+	}
+	*flags = wanted;
+	osm_answer_set(call->answer, "level:s log_flags:x",
+		       names[MAX(g_bit_nth_msf(wanted & 0xf, -1), 0)], *flags);
+}
+
+static void priority(struct osm_call *call)
+{
+	struct osm_election *e = &call->sm->election;
+	uint8_t info[IB_SMP_DATA_SIZE] = { 0 };
+	uint64_t wanted;
+
+	if (*call->arguments &&
+	    (!osm_text_number(*call->arguments, 10, &wanted) || wanted > 15)) {
+		osm_answer_refuse(call->answer,
+				  "a priority is a number from 0 to 15");
+		return;
+	}
+	if (*call->arguments)
+		e->priority = (int)wanted;
+	osm_election_describe(e, info);
+	osm_answer_set(call->answer, "priority:u",
+		       (unsigned)IB_GET(info, sm_info, priority));
+}
+
+static void help(struct osm_call *call)
+{
+	const struct osm_command_help *each;
+
+	for (unsigned i = 0; (each = osm_command_at(i)); i++)
+		if (each->summary)
+			osm_answer_set(osm_answer_row(call->answer, "commands"),
+				       "command:s arguments:s summary:s",
+				       each->name, each->arguments,
+				       each->summary);
+}
+
+static const struct command {
+	struct osm_command_help help;
+	const char *old_names; /* In OpenSM's console. */
+	unsigned least, most;  /* Arguments. */
+	bool needs_subnet;
+	void (*run)(struct osm_call *call);
+	osm_inspector *inspector;
+} commands[] = {
+	{ { "status", "", "Show the manager's state and the faults that last" },
+	  "version",
+	  .run = status },
+	{ { "nodes", "[NODE]", "List the switches and hosts" },
+	  "querylid dump_portguid",
+	  0,
+	  1,
+	  true,
+	  NULL,
+	  osm_inspect_nodes },
+	{ { "links", "[NODE[:PORT]]", "List the cables" },
+	  "portstatus",
+	  0,
+	  1,
+	  true,
+	  NULL,
+	  osm_inspect_links },
+	{ { "partitions", "[PARTITION]",
+	    "List the partitions, or the members of one" },
+	  "",
+	  0,
+	  1,
+	  true,
+	  NULL,
+	  osm_inspect_partitions },
+	{ { "groups", "", "List the multicast groups" },
+	  "",
+	  0,
+	  0,
+	  true,
+	  groups },
+	{ { "counters", "[NODE[:PORT]]",
+	    "List the ports' totals; for one node, each kind of error" },
+	  "perfmgr",
+	  0,
+	  1,
+	  true,
+	  NULL,
+	  osm_inspect_counters },
+	{ { "events", "[--follow]", "Show the latest lines of the log" },
+	  "",
+	  0,
+	  1,
+	  false,
+	  events },
+	{ { "path", "FROM TO",
+	    "Show the route between two nodes, or why they cannot talk" },
+	  "",
+	  2,
+	  2,
+	  true,
+	  NULL,
+	  osm_inspect_path },
+	{ { "reload", "[--dry-run]",
+	    "Read the files anew, or show who would gain or lose which key" },
+	  "",
+	  0,
+	  1,
+	  false,
+	  osm_command_reload },
+	{ { "sweep", "[light|heavy]",
+	    "Look at the fabric now; heavy, the default, reads all again" },
+	  "resweep update_desc",
+	  0,
+	  1,
+	  true,
+	  sweep },
+	{ { "rebalance", "", "Route the whole fabric anew" },
+	  "reroute",
+	  0,
+	  0,
+	  true,
+	  rebalance },
+	{ { "drain", "SWITCH[:PORT]",
+	    "Move all traffic off a switch or a cable" },
+	  "",
+	  1,
+	  1,
+	  true,
+	  osm_command_drain },
+	{ { "undrain", "SWITCH[:PORT]", "Let traffic use it again" },
+	  "",
+	  1,
+	  1,
+	  true,
+	  osm_command_undrain },
+	{ { "handover", "", "Give the subnet to a standby, until a reload" },
+	  "",
+	  0,
+	  0,
+	  true,
+	  handover },
+	{ { "priority", "[NUMBER]",
+	    "Show the priority, or change it until a reload" },
+	  "",
+	  0,
+	  1,
+	  false,
+	  priority },
+	{ { "log-level", "[LEVEL]",
+	    "Show the level, or set warning, info, verbose or debug until a "
+	    "reload" },
+	  "loglevel",
+	  0,
+	  1,
+	  false,
+	  log_level },
+	{ { "picture", "" }, "", 0, 0, true, status, osm_inspect_picture },
+	{ { "help", "" }, "?", 0, 1, false, help },
+};
+
+const struct osm_command_help *osm_command_at(unsigned index)
+{
+	return index < G_N_ELEMENTS(commands) ? &commands[index].help : NULL;
+}
+
+static bool is_called(const struct command *command, const char *word)
+{
+	g_auto(GStrv) old = g_strsplit(command->old_names, " ", 0);
+
+	return g_str_equal(word, command->help.name) ||
+	       g_strv_contains((const char **)old, word);
+}
+
+void osm_command_run(struct osm_call *call, char **words)
+{
+	const struct command *c = commands;
+	unsigned count = g_strv_length(words) - 1;
+
+	while (c < commands + G_N_ELEMENTS(commands) && !is_called(c, *words))
+		c++;
+	call->arguments = words + 1;
+	if (c == commands + G_N_ELEMENTS(commands)) {
+		osm_answer_refuse(call->answer,
+				  "there is no command '%s'; try help", *words);
+	} else if (count < c->least || count > c->most) {
+		osm_answer_refuse(call->answer, "usage: %s %s", c->help.name,
+				  c->help.arguments);
+	} else if (call->sm->stopping ||
+		   (c->needs_subnet && !osm_sa_view(call->sm->sa))) {
+		osm_answer_refuse(
+			call->answer,
+			"this manager does not run the subnet now. %s",
+			call->sm->status);
+	} else {
+		if (c->run)
+			c->run(call);
+		call->inspector = c->inspector;
+		call->scene = c->inspector ? osm_scene_of(call->sm) : NULL;
+	}
+}
+
+void osm_command_conclude(struct osm_call *call)
+{
+	const struct osm_sm *sm = call->sm;
+
+	osm_answer_set(call->answer, "summary:s", sm->status);
+	if (call->awaits_handover ? sm->election.state == IB_SM_MASTER
+				  : !sm->up || !sm->settled)
+		osm_answer_refuse(
+			call->answer,
+			call->awaits_handover
+				? "the standby did not take the subnet"
+				: "the order stands, but the fabric is not yet "
+				  "as planned; see status");
+}

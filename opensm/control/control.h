@@ -1,0 +1,29 @@
+/* The ways into a running daemon: its socket, its console and its metrics. */
+#ifndef OPENSM_CONTROL_CONTROL_H
+#define OPENSM_CONTROL_CONTROL_H
+
+#include "opensm/manager/sm.h"
+
+#define OSM_RUN_FOLDER "/run/opensm"
+#define OSM_SOCKET_NAME "opensm.sock"
+
+struct osm_control;
+
+/*
+ * On GLib's default context. With no folder, the socket goes into one for the
+ * port under OSM_RUN_FOLDER, unless the fabric is simulated. What cannot be
+ * opened is logged, and the subnet runs on.
+ */
+struct osm_control *osm_control_open(struct osm_sm *sm, const char *folder);
+/* Before the manager is freed. */
+void osm_control_close(struct osm_control *control);
+
+/* A command as osmctl's help shows it. */
+struct osm_command_help {
+	const char *name, *arguments, *summary;
+};
+
+/* NULL past the last. */
+const struct osm_command_help *osm_command_at(unsigned index);
+
+#endif

@@ -1,0 +1,55 @@
+/* What the commands of osmctl share. */
+#ifndef OPENSM_CTL_PARTS_H
+#define OPENSM_CTL_PARTS_H
+
+#include "complib/topology.h"
+#include "opensm/inspect/inspect.h"
+
+/* 0 is a good verdict. */
+enum { OSM_EXIT_VERDICT = 1, OSM_EXIT_USAGE, OSM_EXIT_UNREACHED };
+
+/* The flags of all commands. */
+struct osm_flags {
+	gboolean json, follow, dry_run, compare;
+	char *socket, *topology, *conf, *partitions, *engine, *output, *expect,
+		*adapter, *m_key;
+	char **without;
+	int port;
+};
+
+/* Each command that has an answer fills it in, and returns an exit status or 0.
+ */
+
+/* Events go straight to the standard output. */
+int osm_ask_daemon(const struct osm_flags *flags, char **words,
+		   JsonObject **answer);
+/* With `draws`, it adds what the page needs. */
+int osm_plan_on_paper(const struct osm_flags *flags, bool draws,
+		      JsonObject *answer);
+int osm_verify_fabric(const struct osm_flags *flags, JsonObject *answer);
+/* Replaces the answer by one that says where the page is. */
+int osm_write_report(const char *path, JsonObject **answer);
+
+/*
+ * The largest part of the topology that hangs together without those
+ * osm_places, as discovery would find it.
+ */
+struct osm_fabric *osm_paper_fabric(const struct osm_topology *topology,
+				    GHashTable *without, GHashTable *names,
+				    struct osm_notes *notes);
+/* Gives the ports their ids. */
+void osm_paper_add(struct osm_fabric *fabric, struct osm_node *node,
+		   GHashTable *names);
+/* Makes it what the plan would. */
+void osm_paper_program(struct osm_fabric *fabric, const struct osm_plan *plan);
+
+void osm_list_weak_points(const struct osm_view *view, JsonObject *answer);
+/* Returns how many cables are not as expected. */
+unsigned osm_compare_wiring(const struct osm_fabric *fabric,
+			    const struct osm_topology *expected,
+			    JsonObject *answer);
+
+/* On a terminal, shows what is being done and for how long. NULL ends that. */
+void osm_progress(const char *activity);
+
+#endif

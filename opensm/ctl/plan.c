@@ -1,0 +1,268 @@
+/* osmctl plan: the daemon's own planner, on a fabric from a file. */
+#include <string.h>
+
+#include "opensm/ctl/parts.h"
+#include "opensm/routing/estimate.h"
+#include "opensm/routing/routing.h"
+
+enum { PATTERNS = 100, BUSIEST = 5 };
+
+typedef struct trial {
+	struct osm_settings settings;
+	struct osm_view *view; /* NULL if there is no sound plan. */
+	struct osm_proof *proof;
+	struct osm_notes notes;
+	unsigned lost_ports; /* Of hosts, to --without. */
+	double seconds;
+} trial;
+
+static void clear_trial(struct trial *t)
+{
+	osm_settings_clear(&t->settings);
+	osm_view_unref(t->view);
+	osm_proof_unref(t->proof);
+	osm_notes_clear(&t->notes);
+}
+
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(trial, clear_trial)
+
+/* This machine's own files count only if they are named. */
+static bool read_files(struct trial *t, const struct osm_flags *flags,
+		       const char *engine)
+{
+	const char *argv[8] = { "osmctl", "-F",
+				flags->conf ? flags->conf : "/dev/null" },
+		   **next = argv + 3;
+	g_autoptr(osm_config) config = NULL;
+
+	if (flags->partitions || !flags->conf) {
+		*next++ = "-P";
+		*next++ = flags->partitions ? flags->partitions : "/dev/null";
+	}
+	if (engine) {
+		*next++ = "-R";
+		*next = engine;
+	}
+	config = osm_config_load(argv, &t->notes);
+	if (!config ||
+	    !osm_settings_load(&t->settings, config, NULL, false, &t->notes))
+		return false;
+	if (!flags->partitions && !flags->conf)
+		osm_notes_clear(&t->notes);
+	return true;
+}
+
+/* Goes on from the trial's last plan, as the daemon would after a fault. */
+static void make_plan(struct trial *t, const struct osm_topology *topology,
+		      GHashTable *without, struct osm_notes *notes)
+{
+	struct osm_fabric *fabric =
+		osm_paper_fabric(topology, without, t->settings.names, notes);
+	g_autoptr(osm_view) before = g_steal_pointer(&t->view);
+	int64_t began = g_get_monotonic_time();
+	struct osm_plan plan = { 0 };
+	struct osm_ledger ledger;
+
+	osm_ledger_init(&ledger);
+	if (before)
+		osm_ledger_update(&ledger, before->fabric);
+	if (before && before->fabric->routes)
+		fabric->routes = osm_routes_ref(before->fabric->routes);
+	if (!fabric->local)
+		osm_note(notes, OSM_LOG_ERROR, "subnet.failed",
+			 "No cable is left.");
+	else if (osm_plan_make(&plan,
+			       &(struct osm_plan_request){
+				       fabric, &ledger, t->settings.config,
+				       t->settings.policy, t->settings.hints,
+				       t->settings.qos, t->proof,
+				       .first = true },
+			       notes)) {
+		osm_paper_program(fabric, &plan);
+		t->view = osm_view_new(fabric, &plan, &t->settings);
+		osm_proof_unref(t->proof);
+		t->proof = osm_proof_ref(plan.proof);
+	}
+	if (before && t->view)
+		t->lost_ports = (before->n_ends - before->n_switches) -
+				(t->view->n_ends - t->view->n_switches);
+	t->seconds = (double)(g_get_monotonic_time() - began) / G_USEC_PER_SEC;
+	osm_plan_clear(&plan);
+	osm_ledger_clear(&ledger);
+	osm_fabric_free(fabric);
+}
+
+/* False after a refusal. */
+static bool run_trial(struct trial *t, const struct osm_flags *flags,
+		      const struct osm_topology *topology, JsonObject *answer)
+{
+	g_autoptr(GHashTable) without = g_hash_table_new_full(
+		osm_place_hash, osm_place_equal, g_free, NULL);
+	g_auto(osm_notes) first = { 0 };
+
+	make_plan(t, topology, without, flags->without ? &first : &t->notes);
+	for (char **name = flags->without; t->view && name && *name; name++) {
+		const struct osm_port *port =
+			osm_find_port(t->view, *name, answer);
+		struct osm_place place;
+
+		if (!port)
+			return false;
+		if (port->num && !port->peer)
+			return osm_answer_refuse(answer, "%s has no cable",
+						 osm_port_label(port).text);
+		place = osm_place_of(port);
+		g_hash_table_add(without, g_memdup2(&place, sizeof(place)));
+	}
+	if (flags->without)
+		make_plan(t, topology, without, &t->notes);
+	return true;
+}
+
+static bool has_loop(const struct trial *t)
+{
+	for (unsigned i = 0; i < t->notes.count; i++)
+		if (g_str_equal(t->notes.at[i].event, "routing.loop"))
+			return true;
+	return false;
+}
+
+static void rate(const struct trial *t, JsonObject *row)
+{
+	const struct osm_proof *proof = t->view ? t->proof : NULL;
+	double worth[2];
+
+	for (int shifts = 0; shifts < 2; shifts++)
+		worth[shifts] = proof ? osm_estimate_bandwidth(
+						proof->graph, proof->routes,
+						shifts, PATTERNS, 1)
+				      : t->view != NULL;
+
+	osm_answer_set(row,
+		       "sound:b lanes:u random_bandwidth:f shift_bandwidth:f "
+		       "seconds:f",
+		       t->view && !has_loop(t),
+		       proof ? proof->routes->n_lanes : t->view != NULL,
+		       worth[0], worth[1], t->seconds);
+}
+
+static void list_busiest(const struct osm_view *view, JsonObject *answer)
+{
+	g_autofree double *loads = osm_expected_loads(view);
+
+	osm_answer_list(answer, "busiest_links");
+	for (int n = 0; n < BUSIEST; n++) {
+		const struct osm_port *busiest = NULL;
+
+		osm_each_port(view->fabric, port)
+			if (loads[port->id] >
+			    (busiest ? loads[busiest->id] : 0))
+				busiest = port;
+		if (!busiest)
+			return;
+		osm_answer_set(osm_answer_cable(
+				       osm_answer_row(answer, "busiest_links"),
+				       busiest),
+			       "load:f", loads[busiest->id]);
+		loads[busiest->id] = loads[busiest->peer->id] = 0;
+	}
+}
+
+static void describe(const struct trial *t, bool draws, JsonObject *answer)
+{
+	struct osm_view *view = t->view;
+	g_autoptr(osm_scene) scene = view ? osm_scene_new(view) : NULL;
+	unsigned cut_off = 0;
+
+	for (unsigned i = 0; i < t->notes.count; i++)
+		cut_off += g_str_equal(t->notes.at[i].event, "node.gone");
+	osm_answer_set(answer, "ok:b", view && !has_loop(t));
+	if (view)
+		osm_answer_set(answer,
+			       "switches:u host_ports:u nodes_cut_off:u "
+			       "host_ports_lost:u engine:s credit_loop:b",
+			       view->n_switches,
+			       view->n_ends - view->n_switches, cut_off,
+			       t->lost_ports,
+			       t->proof ? t->proof->routes->engine : NULL,
+			       has_loop(t));
+	rate(t, answer);
+	osm_answer_notes(answer, &t->notes);
+	if (!view)
+		return;
+	list_busiest(view, answer);
+	osm_list_weak_points(view, answer);
+	if (draws)
+		osm_inspect_picture(scene, NULL, answer);
+}
+
+static int by_worth(const void *a, const void *b)
+{
+	double x = json_object_get_double_member(*(JsonObject *const *)a,
+						 "random_bandwidth"),
+	       y = json_object_get_double_member(*(JsonObject *const *)b,
+						 "random_bandwidth");
+
+	return (x < y) - (x > y);
+}
+
+static const char *why_not(const struct osm_notes *notes)
+{
+	for (unsigned i = 0; i < notes->count; i++)
+		if (g_str_equal(notes->at[i].event, "routing.engine"))
+			return strstr(notes->at[i].text, ": ") + 2;
+	return notes->errors ? notes->at[notes->count - 1].text : NULL;
+}
+
+static void compare(const struct osm_flags *flags,
+		    const struct osm_topology *topology, JsonObject *answer)
+{
+	g_autoptr(GPtrArray) rows = g_ptr_array_new();
+	const char *name;
+
+	for (unsigned i = 0; (name = osm_engine_name(i)); i++) {
+		g_autofree char *list = g_strconcat(name, ",no_fallback", NULL);
+		JsonObject *row =
+			osm_answer_set(json_object_new(), "engine:s", name);
+		g_auto(trial) t = { 0 };
+
+		osm_progress(name);
+		if (read_files(&t, flags, list))
+			run_trial(&t, flags, topology, answer);
+		rate(&t, row);
+		g_ptr_array_add(
+			rows,
+			osm_answer_set(row, "why_not:s",
+				       t.view ? NULL : why_not(&t.notes)));
+	}
+	g_ptr_array_sort(rows, by_worth);
+	for (unsigned i = 0; i < rows->len; i++)
+		json_array_add_object_element(
+			osm_answer_list(answer, "engines"), rows->pdata[i]);
+}
+
+int osm_plan_on_paper(const struct osm_flags *flags, bool draws,
+		      JsonObject *answer)
+{
+	g_autoptr(GError) error = NULL;
+	g_autoptr(osm_topology) topology =
+		osm_topology_read(flags->topology, &error);
+	g_auto(trial) t = { 0 };
+
+	if (!topology || !read_files(&t, flags, flags->engine)) {
+		if (topology)
+			osm_answer_notes(answer, &t.notes);
+		osm_answer_refuse(answer, "%s",
+				  error ? error->message
+					: "the files have errors");
+		return OSM_EXIT_USAGE;
+	}
+	osm_progress("Routing");
+	if (!run_trial(&t, flags, topology, answer))
+		return OSM_EXIT_USAGE;
+	osm_progress("Rating the routes");
+	describe(&t, draws, answer);
+	if (flags->compare)
+		compare(flags, topology, answer);
+	return 0;
+}

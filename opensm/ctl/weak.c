@@ -1,0 +1,83 @@
+/* Single points of failure, by one depth-first search over the switches. */
+#include "opensm/ctl/parts.h"
+
+struct mark {
+	unsigned found, lowest; /* When it was; and the earliest that its
+				   subtree has a cable to. */
+	unsigned own, hosts;	/* The second are those of the subtree. */
+};
+
+struct search {
+	const struct osm_view *view;
+	struct mark *marks;
+	unsigned time, all_hosts;
+	JsonObject *answer;
+};
+
+static void add_point(struct search *s, const struct osm_port *port,
+		      unsigned hosts)
+{
+	g_autofree char *name =
+		port->num ? g_strdup_printf("%s:%u",
+					    osm_node_title(port->node).text,
+					    port->num)
+			  : g_strdup(osm_node_title(port->node).text);
+
+	osm_answer_set(osm_answer_row(s->answer, "single_points_of_failure"),
+		       "kind:s name:s guid:g host_ports_cut_off:u",
+		       port->num ? "cable" : "switch", name, port->node->guid,
+		       hosts);
+}
+
+static void visit(struct search *s, osm_switch_id sw,
+		  const struct osm_port *way_in)
+{
+	const struct osm_view_switch *at = &s->view->switches[sw];
+	struct mark *m = &s->marks[sw];
+	unsigned apart = 0, largest = 0, rest;
+
+	m->found = m->lowest = ++s->time;
+	m->hosts = m->own;
+	osm_each_port_of(at->node, port) {
+		osm_switch_id next = at->hops[port->num].to;
+		const struct mark *far = next == OSM_NO_SWITCH || port == way_in
+						 ? NULL
+						 : &s->marks[next];
+
+		if (far && far->found)
+			m->lowest = MIN(m->lowest, far->found);
+		if (!far || far->found)
+			continue;
+		visit(s, next, port->peer);
+		m->lowest = MIN(m->lowest, far->lowest);
+		m->hosts += far->hosts;
+		if (far->lowest >= m->found) {
+			apart += far->hosts;
+			largest = MAX(largest, far->hosts);
+		}
+		if (far->lowest > m->found && far->hosts &&
+		    far->hosts < s->all_hosts)
+			add_point(s, port,
+				  MIN(far->hosts, s->all_hosts - far->hosts));
+	}
+	/* The largest piece lives on. That a switch takes its own hosts along
+	 * is no news. */
+	rest = s->all_hosts - m->own;
+	largest = MAX(largest, rest - apart);
+	if (largest < rest || !rest)
+		add_point(s, at->node->ports, s->all_hosts - largest);
+}
+
+void osm_list_weak_points(const struct osm_view *view, JsonObject *answer)
+{
+	g_autofree struct mark *marks =
+		g_new0(struct mark, view->n_switches + 1);
+	struct search s = { view, marks, 0, view->n_ends - view->n_switches,
+			    answer };
+
+	osm_answer_list(answer, "single_points_of_failure");
+	for (unsigned n = 0; view->n_switches && n < view->n_ends; n++)
+		marks[view->ends[n].sw].own += view->ends[n].port->num > 0;
+	if (view->n_switches && s.all_hosts)
+		visit(&s, 0, NULL);
+}
