@@ -18,7 +18,11 @@ check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
 EXTRA_DIST = LICENSE DEVELOPERS.md quickstart .ci/lint .ci/run \
-	.clang-format .clang-tidy .flake8
+	.clang-format .clang-tidy .flake8 tests/package/run \
+	debian/changelog debian/control debian/copyright debian/libweft-dev.install \
+	debian/libweft0.install debian/opensm.default debian/python3-weft.install \
+	debian/rules debian/source/format debian/weft.dirs debian/weft.install \
+	debian/weft.postinst
 
 include complib/Makefile.inc
 include vendor/Makefile.inc

@@ -4,7 +4,7 @@ samplesdir = $(docdir)/examples
 nodist_samples_DATA = etc/opensm.logrotate
 dist_samples_DATA = doc/example.c etc/opensm.conf.sample \
 	etc/partitions.conf.sample etc/qos-policy.conf.sample etc/fabrics/two-tenants.partitions \
-	etc/fabrics/two-tenants.topo
+	etc/fabrics/two-tenants.topo etc/alerts.yml
 dist_pkglibexec_SCRIPTS = etc/start-ports
 EXTRA_DIST += etc/opensm.service.in etc/opensm@.service.in \
 	etc/opensm.logrotate.in
@@ -19,3 +19,10 @@ $(FILLED_IN): Makefile
 		-e 's|@localstatedir[@]|$(localstatedir)|g' \
 		-e 's|@pkglibexecdir[@]|$(pkglibexecdir)|g' \
 		'$(srcdir)/$@.in' >'$@'
+
+EXTRA_DIST += etc/osmctl.bash
+completionsdir = $(datadir)/bash-completion/completions
+nodist_completions_DATA = etc/completions/osmctl
+CLEANFILES += $(nodist_completions_DATA)
+etc/completions/osmctl: etc/osmctl.bash
+	$(AM_V_GEN)$(MKDIR_P) etc/completions && cat '$(srcdir)/etc/osmctl.bash' >'$@'

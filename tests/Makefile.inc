@@ -56,7 +56,7 @@ endif
 
 TESTS += tests/interop/config.py
 if WITH_UMAD
-TESTS += tests/interop/ibsim.py tests/interop/qos.py
+TESTS += tests/interop/ibsim.py tests/interop/qos.py tests/interop/plan.py
 endif
 if WITH_FABRIC
 TESTS += tests/interop/service.py tests/interop/tools.py
@@ -65,7 +65,7 @@ EXTRA_DIST += tests/bench/bench.py tests/interop/asan.supp \
 	tests/interop/binding.py tests/interop/common.py tests/interop/config.py \
 	tests/interop/ibsim.py tests/interop/service.py tests/interop/tools.py \
 	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py \
-	tests/rig/sa-load.c tests/interop/qos.py tests/fuzz/run
+	tests/rig/sa-load.c tests/interop/qos.py tests/interop/plan.py tests/fuzz/run
 
 include tests/osmsim/Makefile.inc
 

@@ -1,6 +1,8 @@
 """What the tests that run the real programs share."""
+import json
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import tempfile
@@ -38,6 +40,11 @@ def wait_for(condition, what):
         time.sleep(0.02)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
 class Case(unittest.TestCase):
     def setUp(self):
         self.dir = Path(tempfile.mkdtemp(prefix="weft-test-"))
@@ -61,3 +68,6 @@ class Case(unittest.TestCase):
     def opensm(self, *flags, status=0):
         """With no opensm.conf but one that the flags name."""
         return self.call(OPENSM, "-F", os.devnull, *flags, status=status)
+
+    def osmctl(self, *words, status=0):
+        return json.loads(self.call(OSMCTL, *words, "--json", status=status, errors=False))

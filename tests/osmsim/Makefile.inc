@@ -1,7 +1,8 @@
 if WITH_FABRIC
 if WITH_UMAD
-TESTS += tests/osmsim/clients.py tests/osmsim/differential.py
+TESTS += tests/osmsim/clients.py tests/osmsim/control.py tests/osmsim/differential.py
 endif
 endif
 EXTRA_DIST += tests/osmsim/ask.py tests/osmsim/clients.py \
-	tests/osmsim/differential.py tests/osmsim/served.py
+	tests/osmsim/differential.py tests/osmsim/served.py tests/osmsim/control.py \
+	tests/osmsim/alerts.yml

@@ -6,23 +6,23 @@ import sys
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "interop"))
-from common import BUILD, OPENSM, PEER, SAMPLE, TENANTS, Case, need, wait_for  # noqa: E402
+from common import BUILD, OPENSM, OSMCTL, PEER, SAMPLE, SOURCE, TENANTS, Case, free_port, need, wait_for  # noqa: E402
 
-__all__ = ["OPENSM", "PEER", "SAMPLE", "TENANTS", "Served", "need", "wait_for"]
+__all__ = ["OPENSM", "OSMCTL", "PEER", "SAMPLE", "SOURCE", "TENANTS", "Served", "free_port", "need", "wait_for"]
 OSMSIM = BUILD / "vendor" / "sim" / "osmsim"
 
 
 class Served(Case):
-    def spawn(self, *command):
+    def spawn(self, *command, status=0):
         with open(self.dir / "output", "ab") as output:
             process = subprocess.Popen(list(map(str, command)), env=self.env, cwd=self.dir, stdin=subprocess.DEVNULL,
                                        stdout=output, stderr=output)
-        self.addCleanup(self.stop, process)
+        self.addCleanup(self.stop, process, status)
         return process
 
-    def stop(self, process):
+    def stop(self, process, status=0):
         process.terminate()
-        self.assertEqual(process.wait(), 0, (self.dir / "output").read_text(errors="replace")[-3000:])
+        self.assertEqual(process.wait(), status, (self.dir / "output").read_text(errors="replace")[-3000:])
 
     def serve(self, topology=SAMPLE):
         self.env["OSMSIM_SOCKET"] = str(self.dir / "socket")
