@@ -298,7 +298,7 @@ static void take_body(struct parser *p)
 		if (!*p->at || (p->end.line && head_is_next(p))) {
 			complain(p, p->end.line ? p->end : p->place,
 				 "expected ';' to end the rule%s",
-				 *p->at ? "" : ". Is the file cut short?");
+				 *p->at ? "" : "; the file may be cut short");
 			return;
 		}
 		if (take(p, ',')) {

@@ -169,7 +169,10 @@ static void log_level(struct osm_call *call)
 	}
 	*flags = wanted;
 	osm_answer_set(call->answer, "level:s log_flags:x",
-		       names[MAX(g_bit_nth_msf(wanted & 0xf, -1), 0)], *flags);
+		       names[wanted & 8	  ? 3
+			     : wanted & 4 ? 2
+					  : wanted >> 1 & 1],
+		       *flags);
 }
 
 static void priority(struct osm_call *call)

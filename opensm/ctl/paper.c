@@ -175,10 +175,13 @@ struct osm_fabric *osm_paper_fabric(const struct osm_topology *topology,
 			parts[n] || !is_there(&s, topology->nodes[n], 0)
 				? NULL
 				: part_around(&s, topology->nodes[n], parts);
-		g_autoptr(GPtrArray) smaller =
-			part && part->len > largest->len ? largest : part;
 
-		largest = smaller == largest ? part : largest;
+		if (part && part->len > largest->len) {
+			g_ptr_array_unref(largest);
+			largest = part;
+		} else if (part) {
+			g_ptr_array_unref(part);
+		}
 	}
 	for (unsigned i = 0; i < largest->len; i++)
 		osm_paper_add(fabric, make_node(largest->pdata[i]), names);

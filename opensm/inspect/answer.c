@@ -137,7 +137,7 @@ static void add_table(GString *out, JsonArray *rows)
 	unsigned count = json_array_get_length(rows) + 1;
 
 	for (unsigned step = 0; step < 2 * count; step++) {
-		unsigned row = step % count;
+		unsigned row = step < count ? step : step - count;
 		long *width = widths;
 
 		for (GList *name = names; name; name = name->next, width++) {

@@ -60,6 +60,7 @@ static void want_map(const struct osm_program *p, const struct osm_port *out,
 				 ? TORUS_LANES
 				 : 0;
 
+	g_assert(qos || sw != OSM_NO_SWITCH);
 	for (unsigned sl = 0; sl < OSM_N_SLS; sl++)
 		ib_set_bits(table, 4 * sl, 4,
 			    sw != OSM_NO_SWITCH

@@ -64,7 +64,7 @@ static struct osm_proof *by_auto(const struct osm_routing_request *request,
 	may_repair = may_repair &&
 		     is_worth_repair(request->graph, request->previous);
 	for (int strict = 0; may_repair && strict < 2 && !proof; strict++) {
-		if (strict)
+		if (why)
 			osm_note(notes, OSM_LOG_INFO, "routing.wider",
 				 "More than the broken routes must move; else "
 				 "%s.",

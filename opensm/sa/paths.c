@@ -316,8 +316,10 @@ static void list_paths(struct osm_query *q)
 		struct osm_named to =
 			q->goal.end ? q->goal
 				    : named(view, &view->ends[pair % n_to]);
-		unsigned choices = n_choices(q, from.end, to.end);
+		unsigned choices;
 
+		g_assert(from.end && to.end);
+		choices = n_choices(q, from.end, to.end);
 		if (choices > 1 &&
 		    !serve(q, from.end, to.end, &(struct osm_service){ 0 }))
 			continue;
@@ -362,7 +364,7 @@ static void list_multipaths(struct osm_query *q)
 	const uint8_t *gids = q->wanted + IB_SIZE(multipath_record);
 	unsigned n_from = OSM_WANTED(q, multipath_record, sgid_count),
 		 n_to = OSM_WANTED(q, multipath_record, dgid_count);
-	struct osm_named ports[2 * UINT8_MAX];
+	struct osm_named ports[2 * UINT8_MAX] = { 0 };
 	uint8_t path[IB_SIZE(path_record)] = { 0 };
 	unsigned most, choices = 1;
 
@@ -386,7 +388,10 @@ static void list_multipaths(struct osm_query *q)
 				*from = &ports[i % n_from],
 				*to = &ports[n_from +
 					     (i / n_from + i % n_from) % n_to];
-			unsigned theirs = n_choices(q, from->end, to->end);
+			unsigned theirs =
+				from->end && to->end
+					? n_choices(q, from->end, to->end)
+					: 0;
 
 			if (choice < theirs && add_path(q, from, to, choice))
 				choices =

@@ -33,6 +33,16 @@ static bool is_not_among(void *guids, const struct osm_entry *entry)
 	return !g_hash_table_contains(guids, &entry->owner);
 }
 
+/* Another master may have activated a link since we read it. */
+static bool is_contested(const struct osm_sa *sa)
+{
+	for (unsigned i = 0; i < sa->rivals->len; i++)
+		if (g_array_index(sa->rivals, struct ib_sm_info, i).state ==
+		    IB_SM_MASTER)
+			return true;
+	return false;
+}
+
 void osm_sa_inspect(struct osm_sa *sa, const struct osm_discovery *discovery)
 {
 	const struct osm_port *local = discovery->fabric->local;
@@ -49,11 +59,12 @@ void osm_sa_inspect(struct osm_sa *sa, const struct osm_discovery *discovery)
 				.info);
 	osm_each_port(discovery->fabric, port) {
 		unsigned sm_lid = OSM_PORT(port, sm_lid);
+		bool is_foreign = sm_lid && sm_lid != OSM_PORT(local, lid) &&
+				  sm_lid != sa->inherited_lid &&
+				  (!own || sm_lid != own->lid);
 
-		if (osm_is_end_port(port) && sm_lid &&
-		    sm_lid != OSM_PORT(local, lid) &&
-		    sm_lid != sa->inherited_lid &&
-		    (!own || sm_lid != own->lid) && osm_port_is_live(port))
+		if (osm_is_end_port(port) &&
+		    (osm_port_is_live(port) ? is_foreign : is_contested(sa)))
 			g_hash_table_add(strays, port);
 	}
 	for (enum osm_kind kind = 0;
@@ -121,7 +132,7 @@ static void welcome(struct osm_sa *sa)
 			osm_report_port(sa, IB_TRAP_GID_IN_SERVICE, sa->view,
 					end, end->guid);
 		if (!known || !live)
-			osm_ports_note(sa, end->guid, live);
+			osm_ports_note(sa, end->guid, live || is_contested(sa));
 		if (known && !live) {
 			g_hash_table_add(bounced, end);
 			osm_aliases_rewrite(sa, end);

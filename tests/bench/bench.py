@@ -1,4 +1,4 @@
-"""bench.py [PART...]: Weft beside Debian's OpenSM in one run, from the build folder. doc/performance.md has the method."""
+"""bench.py [PART...]: Weft beside Debian's OpenSM in one run, from the build folder. See doc/performance.md."""
 import datetime
 import json
 import os
@@ -52,8 +52,13 @@ def once(shape, binary, *flags, audit=True):
 def bringup():
     runs = [(once("fattree3:24", rig.PEER, "-R", "ftree", audit=not run), once("fattree3:24", OURS, audit=not run))
             for run in range(5)]
-    show_medians(runs, {"up_s": "fattree3:24 up, beside ftree, s", "user_s": "  user CPU, s", "peak_mb": "  peak memory, MB",
-                        "smps": "  SMPs"})
+    show_medians(
+        runs, {
+            "up_s": "fattree3:24 up, beside ftree, s",
+            "user_s": "  user CPU, s",
+            "peak_mb": "  peak memory, MB",
+            "smps": "  SMPs"
+        })
     peer, ours = once("fattree3:24 --cut 100", rig.PEER, "-R", "sssp"), once("fattree3:24 --cut 100", OURS)
     show("fattree3:24 --cut 100 up, beside sssp, s", peer["up_s"], ours["up_s"])
     show("  random bandwidth", peer["random_bandwidth"], ours["random_bandwidth"], True)
@@ -72,18 +77,35 @@ def serve_and_repair(binary, *flags):
         seconds = mended.last_lft_ns / 1e9 - cut_at
         threading.Timer(0.5, fabric.console, [f"Unlink {uplinks[2 * len(uplinks) // 3]}"]).start()
         silence = json.loads(fabric.run(load, 2 + 1.5 * seconds, 4, hosts, host=5).stdout)["longest_silence_s"]
-    return {"paths_per_s": rate, "s": seconds, "smps": mended.gets + mended.sets - up.gets - up.sets, "silence": silence}
+    return {
+        "paths_per_s": rate,
+        "s": seconds,
+        "smps": mended.gets + mended.sets - up.gets - up.sets,
+        "silence": silence
+    }
 
 
 def repair():
     runs = [(serve_and_repair(rig.PEER, "-R", "ftree"), serve_and_repair(OURS)) for _ in range(3)]
-    show_medians(runs, {"paths_per_s": "fattree3:24 PathRecords a second", "s": "  repair of an uplink, s", "smps": "  its SMPs",
-                        "silence": "  longest SA silence meanwhile, s"})
+    show_medians(
+        runs, {
+            "paths_per_s": "fattree3:24 PathRecords a second",
+            "s": "  repair of an uplink, s",
+            "smps": "  its SMPs",
+            "silence": "  longest SA silence meanwhile, s"
+        })
 
 
 def bandwidth():
-    shapes = {"fattree3:16": "ftree", "fattree3:16 --cut 40 --seed 7": "sssp", "fattree2:36 --cut 12 --seed 7": "sssp",
-              "dragonfly+:9:16": "minhop", "torus:6x6x6:4": "nue", "torus:5x5:2": "nue", "random:128:8:8 --seed 7": "nue"}
+    shapes = {
+        "fattree3:16": "ftree",
+        "fattree3:16 --cut 40 --seed 7": "sssp",
+        "fattree2:36 --cut 12 --seed 7": "sssp",
+        "dragonfly+:9:16": "minhop",
+        "torus:6x6x6:4": "nue",
+        "torus:5x5:2": "nue",
+        "random:128:8:8 --seed 7": "nue"
+    }
     if REAL.exists():
         shapes |= {f"wiring:{REAL}/hdr-directors-400sw.wiring": "sssp", f"{REAL}/ndr-40sw.topo": "nue"}
     for shape, engine in shapes.items():
@@ -97,8 +119,10 @@ def computing():
     with rig.Fabric("fattree3:36") as fabric:
         sm = fabric.start(rig.PEER, "-o", "-n", 32, "-R", "ftree", "-d2")
         sm.finish()
-        stamps = [datetime.datetime.strptime(stamp, "%H:%M:%S %f")
-                  for stamp in re.findall(r"(\d\d:\d\d:\d\d \d{6}).*(?:General fabric topology|tables configured)", sm.said())]
+        stamps = [
+            datetime.datetime.strptime(stamp, "%H:%M:%S %f")
+            for stamp in re.findall(r"(\d\d:\d\d:\d\d \d{6}).*(?:General fabric topology|tables configured)", sm.said())
+        ]
     show("fattree3:36 routes, beside ftree, s", (stamps[-1] - stamps[0]).total_seconds(),
          statistics.median(in_process("routes", "fattree3:36")["seconds"] for _ in range(3)))
     print("fattree3:36 SA in process:", in_process("sa", "fattree3:36"))
@@ -106,17 +130,22 @@ def computing():
 
 def plot(rows, path):
     """Two panels on linear scales, as SVG."""
-    parts = ['<svg xmlns="http://www.w3.org/2000/svg" width="720" height="250" font-family="sans-serif" font-size="12">',
-             '<rect width="720" height="250" fill="white"/>']
+    parts = [
+        '<svg xmlns="http://www.w3.org/2000/svg" width="720" height="250" font-family="sans-serif" font-size="12">',
+        '<rect width="720" height="250" fill="white"/>'
+    ]
     for left, key, title in (50, "seconds", "Routing and proof, s"), (410, "mb", "Daemon and simulator, peak MB"):
         top = max(row[key] for row in rows)
         points = [(left + 270 * row["lids"] / rows[-1]["lids"], 210 - 165 * row[key] / top, row[key]) for row in rows]
-        parts += [f'<text x="{left}" y="20" font-weight="bold">{title}</text>',
-                  f'<path d="M{left} 35V210h280" fill="none" stroke="gray"/><text x="{left + 125}" y="243">LIDs</text>',
-                  '<polyline fill="none" stroke="#06c" points="' + " ".join(f"{x:.0f},{y:.0f}" for x, y, _ in points) + '"/>']
+        parts += [
+            f'<text x="{left}" y="20" font-weight="bold">{title}</text>',
+            f'<path d="M{left} 35V210h280" fill="none" stroke="gray"/><text x="{left + 125}" y="243">LIDs</text>',
+            '<polyline fill="none" stroke="#06c" points="' + " ".join(f"{x:.0f},{y:.0f}" for x, y, _ in points) + '"/>'
+        ]
         for (x, y, value), row in zip(points, rows):
-            parts.append(f'<g text-anchor="middle"><circle cx="{x:.0f}" cy="{y:.0f}" r="3" fill="#06c"/><text x="{x:.0f}" '
-                         f'y="{y - 8:.0f}">{value:g}</text><text x="{x:.0f}" y="226">{row["lids"]}</text></g>')
+            parts.append(
+                f'<g text-anchor="middle"><circle cx="{x:.0f}" cy="{y:.0f}" r="3" fill="#06c"/><text x="{x:.0f}" '
+                f'y="{y - 8:.0f}">{value:g}</text><text x="{x:.0f}" y="226">{row["lids"]}</text></g>')
     path.write_text("\n".join(parts) + "\n</svg>\n")
 
 

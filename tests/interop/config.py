@@ -63,7 +63,7 @@ class Config(Case):
     def test_nothing_is_silently_ignored(self):
         said = self.check("sm_priorty 9\nscatter_ports 8\nvirt_enabled 2\nrouting_engine ar_ftree\n")
         for part in ("'sm_priorty' is ignored. The nearest is sm_priority", "scatter_ports has no meaning",
-                      "ConnectX-4", "ar_ftree is taken as ftree"):
+                     "ConnectX-4", "ar_ftree is taken as ftree"):
             self.assertEqual(said.count(part), 1, said)
 
     def test_input_past_the_limits_is_refused(self):

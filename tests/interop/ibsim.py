@@ -85,8 +85,8 @@ class Ibsim(Case):
         with rig.Fabric("fattree2:4") as fabric:
             manager = fabric.start(OPENSM, "-s", 0)
             wait_for(lambda: "SUBNET UP" in manager.said(), "the subnet")
-            for query in ("-c", "-s", "-g", "NR 2", "PIR 2/1", "PR --slid 1 --dlid 5", "--src-to-dst 1:5", "LR", "SWIR", "SMIR",
-                          "LFTR", "SL2VL", "VLAR", "GIR", "MCMR", "--smkey 1 PKTR",
+            for query in ("-c", "-s", "-g", "NR 2", "PIR 2/1", "PR --slid 1 --dlid 5", "--src-to-dst 1:5", "LR", "SWIR",
+                          "SMIR", "LFTR", "SL2VL", "VLAR", "GIR", "MCMR", "--smkey 1 PKTR",
                           "--sgid-to-dgid fe80::2:c903:0:11-fe80::2:c903:0:21"):
                 done = fabric.run("saquery", *query.split(), host=3)
                 self.assertTrue(done.returncode == 0 and "...." in done.stdout, (query, done))

@@ -19,7 +19,8 @@ class Plan(Case):
 
     def test_a_fault_is_rated_before_it_happens(self):
         whole, hurt = self.plan(), self.plan("--without", "leaf2:7")
-        self.assertEqual([whole[key] for key in ("switches", "host_ports", "engine", "credit_loop")], [6, 12, "auto", False])
+        self.assertEqual([whole[key] for key in ("switches", "host_ports", "engine", "credit_loop")],
+                         [6, 12, "auto", False])
         self.assertLess(hurt["random_bandwidth"], whole["random_bandwidth"])
         self.assertEqual({hurt["busiest_links"][0][end] for end in ("from", "to")}, {"leaf2", "spine2"})
 
@@ -35,7 +36,8 @@ class Plan(Case):
         with rig.Fabric(shape) as fabric:
             fabric.start(OSMCTL.parents[1] / "opensm", "-o", "-F", os.devnull).finish()
             measured = fabric.audit()["random_bandwidth"]
-        self.assertAlmostEqual(self.plan(topology=self.write("net", rig.topology(shape)))["random_bandwidth"], measured, delta=0.02)
+        self.assertAlmostEqual(
+            self.plan(topology=self.write("net", rig.topology(shape)))["random_bandwidth"], measured, delta=0.02)
 
     def test_engines_are_ranked(self):
         torus = self.write("torus", rig.topology("torus:5x5:2"))
@@ -55,7 +57,8 @@ class Plan(Case):
     @unittest.skipUnless(REAL.exists(), "no files of real sites")
     def test_real_dumps(self):
         for path in (REAL / "topologies").glob("*.topo"):
-            self.assertEqual(self.plan(topology=path, status=2 * ("truncated" in path.name))["ok"], "truncated" not in path.name)
+            self.assertEqual(
+                self.plan(topology=path, status=2 * ("truncated" in path.name))["ok"], "truncated" not in path.name)
 
     def test_each_command_has_help_completion_and_a_manual(self):
         commands = re.findall(r"^  ([a-z-]+)  ", self.call(OSMCTL, "--help"), re.M)
@@ -64,7 +67,8 @@ class Plan(Case):
         manual = (SOURCE / "doc" / "osmctl.8").read_text().replace("\\-", "-")
 
         def complete(*words):
-            return self.call("bash", "-c", '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _osmctl; echo "${COMPREPLY[@]}"',
+            return self.call("bash", "-c",
+                             '. "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _osmctl; echo "${COMPREPLY[@]}"',
                              SOURCE / "etc" / "osmctl.bash", "osmctl", *words).split()
 
         self.assertEqual(complete(""), commands)
@@ -76,7 +80,8 @@ class Plan(Case):
 
 class Page(Case):
     def browser(self, path, body):
-        request = urllib.request.Request(f"http://127.0.0.1:{self.port}/session{path}", body and json.dumps(body).encode())
+        request = urllib.request.Request(f"http://127.0.0.1:{self.port}/session{path}", body
+                                         and json.dumps(body).encode())
         return json.load(urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request))["value"]
 
     def open(self, *flags):
@@ -103,8 +108,11 @@ class Page(Case):
                     picture.write(base64.b64decode(self.browser(self.session + "/screenshot", None)))
 
     def texts(self, selector):
-        return self.browser(self.session + "/execute/sync", {
-            "script": "return [...document.querySelectorAll(arguments[0])].map(each => each.textContent)", "args": [selector]})
+        return self.browser(
+            self.session + "/execute/sync", {
+                "script": "return [...document.querySelectorAll(arguments[0])].map(each => each.textContent)",
+                "args": [selector]
+            })
 
     def type(self, field, text):
         element = self.browser(self.session + "/element", {"using": "css selector", "value": "#" + field})
@@ -121,7 +129,8 @@ class Page(Case):
         self.type("search", "onerror")
         self.assertEqual(len(self.expect(MARKUP)), 5)
         self.type("partition", "blue")
-        self.assertEqual(sorted(int(re.match(r"host(\d+)", line)[1]) for line in self.expect("6 members")), list(range(7, 13)))
+        self.assertEqual(sorted(int(re.match(r"host(\d+)", line)[1]) for line in self.expect("6 members")),
+                         list(range(7, 13)))
         self.type("from", "host5")
         self.type("to", "host1")
         self.assertIn(MARKUP, self.expect("4 hops in partition red")[0])

@@ -67,9 +67,12 @@ class Qos(Case):
             for binary in PEER, OPENSM:
                 rng = random.Random(seed)
                 with rig.Fabric("fattree2:4") as fabric:
-                    self.start(fabric, binary, "-Q", "-Y", self.write("qos", policy(seed)), "-P", self.write("rules", RULES))
-                    queries = [["--sgid-to-dgid", "-".join(f"fe80::2:c903:0:{guid & 0xff:x}" for guid in rng.sample(GUIDS, 2)),
-                                *rng.choice(extras)] for _ in range(16)]
+                    self.start(fabric, binary, "-Q", "-Y", self.write("qos", policy(seed)), "-P",
+                               self.write("rules", RULES))
+                    queries = [[
+                        "--sgid-to-dgid", "-".join(f"fe80::2:c903:0:{guid & 0xff:x}"
+                                                   for guid in rng.sample(GUIDS, 2)), *rng.choice(extras)
+                    ] for _ in range(16)]
                     answers.append([(query, re.findall(r"(sl|pkey|mtu|rate|pkt_life)\.+(\w+)",
                                                        fabric.run("saquery", *query).stdout)) for query in queries])
             for theirs, ours in zip(*answers):

@@ -14,7 +14,8 @@ with open("/sys/class/infiniband/sim0/ports/1/sm_lid") as file:
 
 
 def ask(tid, method, attribute, mask, record, key):
-    mad = struct.pack(">4BI QHHI 12x QIQ", 1, 3, 2, method, 0, tid, attribute, 0, 0, key, 0, mask) + bytes.fromhex(record)
+    mad = struct.pack(">4BI QHHI 12x QIQ", 1, 3, 2, method, 0, tid, attribute, 0, 0, key, 0,
+                      mask) + bytes.fromhex(record)
     buffer = ctypes.create_string_buffer(bytes(HEADER) + mad, HEADER + 256)
     umad.umad_set_addr(buffer, SM_LID, 1, 0, ctypes.c_uint(0x80010000))
     assert umad.umad_send(port, agent, buffer, 256, 1000, 2) == 0

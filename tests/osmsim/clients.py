@@ -14,7 +14,8 @@ class Clients(Served):
 
         def run(host, flows):
             for flow in flows:
-                self.assertIn('" PASS', self.on(host, "osmtest", *flow.split(), "-i", "inventory", "-l", "/dev/null"), flow)
+                self.assertIn('" PASS', self.on(host, "osmtest", *flow.split(), "-i", "inventory", "-l", "/dev/null"),
+                              flow)
 
         with concurrent.futures.ThreadPoolExecutor() as pool:
             list(pool.map(run, ["host5", "host9"], flows))
@@ -35,7 +36,8 @@ class Clients(Served):
         self.serve()
         self.manage(OPENSM, "-P", TENANTS)
         self.assertEqual(self.on("host9", "saquery", "--smkey", "1", "-N").count("NodeRecord dump"), 18)
-        self.assertEqual(sorted(map(int, re.findall(r"host(\d+)", self.on("host9", "saquery", "-N")))), [1, *range(7, 13)])
+        self.assertEqual(sorted(map(int, re.findall(r"host(\d+)", self.on("host9", "saquery", "-N")))),
+                         [1, *range(7, 13)])
         self.assertEqual(self.on("host1", "saquery", "LR").count("LinkRecord dump"), 2 * (12 + 8))
         self.assertEqual(self.on("host9", "saquery", "-g").count("group dump"), 2)
 
@@ -54,7 +56,10 @@ class Clients(Served):
 
         def records():
             tables = self.ask("host5", [(0x12, attribute, 0, "", 1) for attribute in (0x38, 0x31, 0xf3)])
-            return [sorted(record[:size] for record in table) for (_, table), size in zip(tables, (2 * 43, 2 * 176, 2 * 60))]
+            return [
+                sorted(record[:size] for record in table)
+                for (_, table), size in zip(tables, (2 * 43, 2 * 176, 2 * 60))
+            ]
 
         before = records()
         self.assertEqual(list(map(len, before)), [3, 1, 1])
@@ -64,11 +69,13 @@ class Clients(Served):
             self.assertEqual(records(), before, binary)
 
     def test_ibccquery_and_perfquery_agree_with_us(self):
-        conf = ("congestion_control TRUE\ncc_sw_cong_setting_control_map 0x1f\ncc_sw_cong_setting_victim_mask 0x1e\n"
-                "cc_sw_cong_setting_threshold 15\ncc_sw_cong_setting_credit_starvation_return_delay 1:5\n"
-                "cc_ca_cong_setting_control_map 5\ncc_ca_cong_setting_ccti_timer 0 150\ncc_ca_cong_setting_ccti_timer 2 75\n"
-                f"cc_cct {','.join(f'{n % 4}:{n}' for n in range(100))}\n"
-                "perfmgr TRUE\nperfmgr_sweep_time_s 1\nevent_db_dump_file totals\n")
+        conf = (
+            "congestion_control TRUE\ncc_sw_cong_setting_control_map 0x1f\ncc_sw_cong_setting_victim_mask 0x1e\n"
+            "cc_sw_cong_setting_threshold 15\ncc_sw_cong_setting_credit_starvation_return_delay 1:5\n"
+            "cc_ca_cong_setting_control_map 5\n"
+            "cc_ca_cong_setting_ccti_timer 0 150\ncc_ca_cong_setting_ccti_timer 2 75\n"
+            f"cc_cct {','.join(f'{n % 4}:{n}' for n in range(100))}\n"
+            "perfmgr TRUE\nperfmgr_sweep_time_s 1\nevent_db_dump_file totals\n")
         self.serve()
         self.manage(OPENSM, "-F", self.write("conf", conf), until="congestion.set")
 
@@ -78,16 +85,19 @@ class Clients(Served):
         said = ask("ibccquery", "-G", "SwitchCongestionSetting", "0x0002c90200000030")
         for part in "Control_Map=0x0000001f", "0001e\n", "Threshold=0x0f", "CS_ReturnDelay=0x4005":
             self.assertIn(part, said)
-        self.assertEqual(re.findall(r"CCTI_Timer=(\d+)", ask("ibccquery", "-G", "CACongestionSetting", "0x0002c90300000051"))[:3],
-                         ["150", "0", "75"])
-        self.assertEqual(re.findall(r"Shift=(\d)\s+CCT_Multiplier=(\d+)", ask("ibccquery", "-G", "CongestionControlTable",
-                             "0x0002c90300000051")),
-                         [(str(n % 4), str(n)) for n in range(100)])
+        self.assertEqual(
+            re.findall(r"CCTI_Timer=(\d+)", ask("ibccquery", "-G", "CACongestionSetting", "0x0002c90300000051"))[:3],
+            ["150", "0", "75"])
+        self.assertEqual(
+            re.findall(r"Shift=(\d)\s+CCT_Multiplier=(\d+)",
+                       ask("ibccquery", "-G", "CongestionControlTable", "0x0002c90300000051")),
+            [(str(n % 4), str(n)) for n in range(100)])
 
         totals = self.dir / "totals"
         self.ctl("count", "leaf3", 7, "words_sent", 5 << 32)
         self.ctl("count", "leaf3", 7, "symbol_errors", 40000)
-        wait_for(lambda: totals.exists() and re.search(f"030\t7\t40000\t.*\t{5 << 32}\t", totals.read_text()), "the totals")
+        wait_for(lambda: totals.exists() and re.search(f"030\t7\t40000\t.*\t{5 << 32}\t", totals.read_text()),
+                 "the totals")
         self.assertIn(f"PortXmitData={5 << 32}", ask("perfquery", "-x", "-G", "0x0002c90200000030", 7))
         self.assertIn("SymbolErrorCounter=0", ask("perfquery", "-G", "0x0002c90200000030", 7))
 

@@ -38,16 +38,21 @@ class Commands(Daemon):
     def test_the_lists_agree_with_the_fabric(self):
         self.start("perfmgr TRUE\nperfmgr_sweep_time_s 1\n")
         self.assertEqual(self.osmctl("status")["state"], "master")
-        found = re.findall(r"^\w+ +(\d+) +(\d+) 0x\w+ .* - .*\( '(\w+)' - '(\w+)' \)", self.on("host1", "ibnetdiscover", "-p"), re.M)
+        found = re.findall(r"^\w+ +(\d+) +(\d+) 0x\w+ .* - .*\( '(\w+)' - '(\w+)' \)",
+                           self.on("host1", "ibnetdiscover", "-p"), re.M)
         self.assertEqual({(node["name"], node["lid"]) for node in self.osmctl("nodes")["nodes"]},
                          {(name, int(lid)) for lid, _, name, _ in found})
-        self.assertEqual({(link[near], link[near + "_port"], link[far]) for link in self.osmctl("links")["links"]
-                          for near, far in (("from", "to"), ("to", "from"))}, {(a, int(port), b) for _, port, a, b in found})
+        self.assertEqual(
+            {(link[near], link[near + "_port"], link[far])
+             for link in self.osmctl("links")["links"]
+             for near, far in (("from", "to"), ("to", "from"))}, {(a, int(port), b)
+                                                                  for _, port, a, b in found})
         leaf = self.osmctl("nodes", "leaf2")
         self.assertEqual([self.osmctl("nodes", name) for name in (LEAF2, leaf["nodes"][0]["lid"])], [leaf, leaf])
         self.assertEqual(sorted(port["name"] for port in self.osmctl("partitions", "red")["members"]),
                          [f"host{n}" for n in range(1, 7)])
-        self.assertEqual(sorted(group["pkey"] for group in self.osmctl("groups")["groups"]), ["0x0010", "0x0020", "0x7fff"])
+        self.assertEqual(sorted(group["pkey"] for group in self.osmctl("groups")["groups"]),
+                         ["0x0010", "0x0020", "0x7fff"])
         wait_for(lambda: self.osmctl("counters", "leaf3:7")["counters"], "the first counts")
         self.ctl("count", "leaf3", 7, "symbol_errors", 9)
         wait_for(lambda: self.osmctl("counters", "leaf3:7")["counters"][0]["symbol_errors"] == 9, "the errors")
@@ -67,16 +72,18 @@ class Commands(Daemon):
     def test_each_failure_has_its_status(self):
         self.assertIn("cannot reach", self.osmctl("status", status=3)["error"])
         self.start()
-        for status, why, *words in [(1, "nobody", "nodes", "nobody"), (2, "usage", "path", "host1"), (1, "perfmgr TRUE", "counters"),
-                                    (1, "no standby", "handover"), (1, "0 to 15", "priority", "16"),
-                                    (1, "expected warning", "log-level", "loud"), (1, "not among", "undrain", "spine1")]:
+        for status, why, *words in [(1, "nobody", "nodes", "nobody"), (2, "usage", "path", "host1"),
+                                    (1, "perfmgr TRUE", "counters"), (1, "no standby", "handover"),
+                                    (1, "0 to 15", "priority", "16"), (1, "expected warning", "log-level", "loud"),
+                                    (1, "not among", "undrain", "spine1")]:
             self.assertIn(why, self.osmctl(*words, status=status)["error"])
 
     def test_a_reload_tells_before_it_acts(self):
         self.start()
         self.rules.write_text(TENANTS.read_text() + "blue=0x20 : 0x0002c90300000021=limited;\n")
         self.assertEqual([(row["name"], row["change"], row["partition"], row["becomes"])
-                          for row in self.osmctl("reload", "--dry-run")["changes"]], [("host2", "gains", "blue", "limited")])
+                          for row in self.osmctl("reload", "--dry-run")["changes"]],
+                         [("host2", "gains", "blue", "limited")])
         self.assertNotIn("0x0020", self.on("host2", "smpquery", "-D", "pkeys", 0))
         self.osmctl("reload")
         self.assertIn("0x0020", self.on("host2", "smpquery", "-D", "pkeys", 0))
@@ -145,15 +152,17 @@ class Commands(Daemon):
     def test_both_consoles_take_opensms_words(self):
         port = free_port()
         self.start(f"console loopback\nconsole_port {port}\n")
-        for text, answers in ("priority 7\r\nquerylid 1\r\nresweep\r\nquit\r\n", True), ("POST / HTTP/1.1\r\n\r\npriority 9\n", False):
+        for text, answers in ("priority 7\r\nquerylid 1\r\nresweep\r\nquit\r\n",
+                              True), ("POST / HTTP/1.1\r\n\r\npriority 9\n", False):
             with socket.create_connection(("127.0.0.1", port)) as console:
                 console.sendall(text.encode())
                 self.assertEqual("adapter" in console.makefile().read(), answers)
         self.assertIn("priority 7", self.on("host5", "sminfo"))
 
         self.env["RUNTIME_DIRECTORY"] = self.env["OSM_CACHE_DIR"] = str(self.dir / "second")
-        with subprocess.Popen([OPENSM, "-F", os.devnull, "-f", os.devnull, "--sim_topology", SAMPLE, "--console", "local"],
-                              env=self.env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as daemon:
+        with subprocess.Popen(
+            [OPENSM, "-F", os.devnull, "-f", os.devnull, "--sim_topology", SAMPLE, "--console", "local"], env=self.env,
+                stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as daemon:
             daemon.stdin.write("loglevel 0x0f\n")
             daemon.stdin.flush()
             said = daemon.stdout.readline()
@@ -168,7 +177,8 @@ class Verify(Daemon):
     def test_it_judges_any_managers_work(self):
         need(PEER)
         self.serve()
-        self.assertEqual({finding["event"] for finding in self.verify(status=1)["findings"]}, {"verify.link", "verify.lid"})
+        self.assertEqual({finding["event"]
+                          for finding in self.verify(status=1)["findings"]}, {"verify.link", "verify.lid"})
         self.stop(self.manage(PEER))
         self.assertEqual(self.verify("--expect", SAMPLE)["cables"], [])
         self.ctl("cut", "leaf2", 7)
@@ -176,7 +186,8 @@ class Verify(Daemon):
 
     def test_it_finds_a_credit_loop(self):
         need(PEER)
-        ring = "".join(f'Switch 4 "s{n}"\n[1] "host{n + 1}"[1]\n[2] "s{(n + 1) % 5}"[3]\n\nCa 1 "host{n + 1}"\n\n' for n in range(5))
+        ring = "".join(f'Switch 4 "s{n}"\n[1] "host{n + 1}"[1]\n[2] "s{(n + 1) % 5}"[3]\n\nCa 1 "host{n + 1}"\n\n'
+                       for n in range(5))
         self.serve(self.write("ring", ring))
         self.stop(self.manage(PEER, "-R", "minhop"))
         self.assertTrue(self.verify(status=1)["credit_loop"])
@@ -185,7 +196,9 @@ class Verify(Daemon):
 
     def test_it_names_wrong_cables(self):
         text = re.sub(r'^\[\d\] "leaf.*\n', "", SAMPLE.read_text(), flags=re.M)
-        for old, new in ('[7] "spine1"[2]', '[7] "spine1"[5]'), ('[8] "spine2"[3]', "#"), ('[1] "host10"', '[5] "spine1"[6]\n[1] "host10"'):
+        for old, new in ('[7] "spine1"[2]', '[7] "spine1"[5]'), ('[8] "spine2"[3]',
+                                                                 "#"), ('[1] "host10"',
+                                                                        '[5] "spine1"[6]\n[1] "host10"'):
             text = text.replace(old, new)
         self.start(topology=self.write("wrong", text))
         self.assertEqual(sorted((cable["fault"], re.search(r"leaf\d", cable["port"] + str(cable["found"]))[0])
@@ -196,7 +209,8 @@ class Verify(Daemon):
 class Metrics(Daemon):
     def get(self, port, path):
         try:
-            return urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"http://127.0.0.1:{port}{path}").read()
+            return urllib.request.build_opener(urllib.request.ProxyHandler(
+                {})).open(f"http://127.0.0.1:{port}{path}").read()
         except OSError:
             return b""
 
@@ -211,7 +225,8 @@ class Metrics(Daemon):
         text = self.get(ours, "/metrics")
         self.call("promtool", "check", "metrics", stdin=text)
         rules = SOURCE / "etc" / "alerts.yml"
-        self.assertEqual([each for each in re.findall(r"weft_\w+", rules.read_text()) if f"\n{each}".encode() not in text], [])
+        self.assertEqual(
+            [each for each in re.findall(r"weft_\w+", rules.read_text()) if f"\n{each}".encode() not in text], [])
         self.call("promtool", "test", "rules", SOURCE / "tests" / "osmsim" / "alerts.yml")
 
         conf = {"rule_files": [str(rules)], "scrape_configs": [
@@ -224,7 +239,8 @@ class Metrics(Daemon):
             return [float(row["value"][1]) for row in json.loads(reply)["data"]["result"]] if reply else []
 
         wait_for(lambda: query('weft_links{state="active"}') == [19], "a scrape")
-        self.assertEqual([query(each) for each in ("weft_repairs_total", "count(weft_port_symbol_errors_total)")], [[1], [38]])
+        self.assertEqual([query(each) for each in ("weft_repairs_total", "count(weft_port_symbol_errors_total)")],
+                         [[1], [38]])
 
 
 unittest.main()

@@ -56,8 +56,9 @@ def about_paths(rng, host):
                        rng.randrange(4) << 6 | rng.choice([9, 18, 20])])
     return (rng.choice([GET, TABLE]) if mask & 0b10100 else TABLE, PATH, mask,
             record(64, _8=gid(rng.randrange(1, 13)), _24=gid(rng.choice([host, rng.randrange(1, 13)])),
-                   _40=short(rng.randrange(1, 40)), _42=short(rng.randrange(1, 40)), _49=bytes([0x80 | rng.choice([1, 2])]),
-                   _50=short(rng.choice([0xffff, 0x8010, 0x8020, 0x8030])), _54=qualities), 0)
+                   _40=short(rng.randrange(1, 40)), _42=short(rng.randrange(1, 40)),
+                   _49=bytes([0x80 | rng.choice([1, 2])]), _50=short(rng.choice([0xffff, 0x8010, 0x8020,
+                                                                                 0x8030])), _54=qualities), 0)
 
 
 def about_groups(rng, host):

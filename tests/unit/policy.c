@@ -86,8 +86,8 @@ static void every_mistake_is_an_error_with_its_place(void)
 		{ "a=2 5;", "f:1:4: expected ':'" },
 		{ "a=2: 5\nb=3: 6;", "f:1:7: expected ';'" },
 		{ "a=2: 5,\nb=3: 6;", "f:1:8: expected ';'" },
-		{ "a=2: 5", "f:1:7: expected ';' to end the rule. Is the file "
-			    "cut short?" },
+		{ "a=2: 5", "f:1:7: expected ';' to end the rule; the file may "
+			    "be cut short." },
 		{ "a=2: ALLL;", "not 'ALLL'" },
 		{ "é=0x1O: ALL;", "f:1:3: expected a P_Key" },
 		{ "a=0x8000: ALL;", "expected a P_Key" },

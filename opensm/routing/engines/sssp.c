@@ -198,7 +198,8 @@ static struct osm_routes *route(const struct osm_routing_request *request,
 	/* Switches come last, so that they take no turn away from hosts. */
 	for (unsigned i = 0;
 	     i < 2 * ends->len && !osm_crew_is_stopped(&request->crew); i++) {
-		const struct osm_endpoint *to = ends->pdata[i % ends->len];
+		const struct osm_endpoint *to =
+			ends->pdata[i < ends->len ? i : i - ends->len];
 
 		for (unsigned lid = to->lid; !to->port == (i >= ends->len) &&
 					     lid < to->lid + (1U << to->lmc);
