@@ -2,7 +2,7 @@ dist_doc_DATA = README.md doc/architecture.md doc/configuration.md doc/log.md \
 	doc/performance.md doc/routing.md doc/scaling.svg doc/sa.md \
 	doc/service.md doc/simulator.md \
 	doc/tools.md doc/vendor.md
-dist_man_MANS = doc/osmctl.1 doc/osmsim.8 doc/partitions.conf.5
+dist_man_MANS = doc/osmctl.8 doc/osmsim.8 doc/partitions.conf.5
 nodist_man_MANS = doc/opensm.8 doc/opensm.conf.5
 EXTRA_DIST += doc/opensm.8.in doc/opensm.conf.5.in
 CLEANFILES += $(nodist_man_MANS)

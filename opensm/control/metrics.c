@@ -98,12 +98,14 @@ static void refresh(void *data)
 		     m->collections != osm_agents_collections(m->sm->agents);
 	struct osm_scene *scene =
 		stale ? osm_scene_of(m->sm) : g_atomic_rc_box_acquire(m->scene);
-	g_autoptr(osm_scene) old = m->scene;
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&m->lock);
+	struct osm_scene *old = m->scene;
 
+	g_mutex_lock(&m->lock);
 	g_free(m->reading);
 	m->reading = take_reading(m->sm);
 	m->scene = scene;
+	g_mutex_unlock(&m->lock);
+	osm_scene_unref(old);
 	m->collections = osm_agents_collections(m->sm->agents);
 	osm_timer_start(&m->timer, OSM_SECONDS(1));
 }

@@ -7,7 +7,7 @@ const SVG = "http://www.w3.org/2000/svg";
 const FULL = 0x8000, ROW = 130, MOST_LISTED = 50;
 const LOADS = [[0.5, "#9db7d5", "under 50%"], [1.05, "#2f9e6e", "up to 100%"],
   [2, "#e09b00", "up to 200%"], [Infinity, "#d9480f", "more"]];
-const FAULTS = { down: "#d1242f", errors: "#d1242f", congested: "#c2255c", damped: "#8250df", drained: "#66707c" };
+const FAULTS = { down: "#111111", errors: "#e600c3", congested: "#00a3c4", damped: "#8250df", drained: "#66707c" };
 
 function add(parent, tag, attributes = {}, text) {
   const inPicture = tag === "svg" || parent.namespaceURI === SVG;
@@ -163,7 +163,8 @@ let tables;
 async function showPath() {
   const [from, to] = ["from", "to"].map((id) => find($(id).value)).map((found) => found.length === 1 && found[0]);
   if (!from || !to) return show("Name one node at each end.", [], []);
-  const key = from.keys.find((own) => to.keys.some((theirs) => !((own ^ theirs) & ~FULL) && (own | theirs) & FULL));
+  const key = [...from.keys].sort((a, b) => (a & ~FULL) - (b & ~FULL))
+    .find((own) => to.keys.some((theirs) => !((own ^ theirs) & ~FULL) && (own | theirs) & FULL));
   if (!key) return show("These two cannot talk: they share no partition in which one is a full member.", [], [from, to]);
   tables ??= new Response(new Blob([Uint8Array.from(atob(data.routes), (c) => c.charCodeAt(0))]).stream()
     .pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
@@ -196,7 +197,7 @@ function showTools() {
   add($("legend"), "span", {}, measured ? "Measured load:" : "Load if all hosts send to all:");
   for (const [colour, text] of [...LOADS.map((load) => load.slice(1)), ...Object.entries(FAULTS).map((fault) => fault.reverse())]) {
     const entry = add($("legend"), "span");
-    add(entry, "i", { style: `background: ${colour}` });
+    add(entry, "i", { style: `border-top: 4px ${text in FAULTS ? "dotted" : "solid"} ${colour}` });
     entry.append(text);
   }
   for (const host of hosts.slice(0, 2000)) add($("hosts"), "option", { value: host.name });

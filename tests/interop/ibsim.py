@@ -1,4 +1,5 @@
 """The daemon through libibumad on ibsim, judged by reading the fabric back."""
+import os
 import shutil
 import signal
 import unittest
@@ -111,9 +112,14 @@ class Ibsim(Case):
                 def is_master(priority):
                     return f"priority {priority} state 3" in fabric.run("sminfo", host=5).stdout
 
-                fabric.start(low, "-d2", "-F", quick, "-s", 1, "-p", 1, name="low")
-                wait_for(lambda: is_master(1), "the first master")
-                second = fabric.start(high, "-d2", "-F", quick, "-s", 1, "-p", 9, host=3, name="high")
+                # An OpenSM that finds a lower master sends a trap, and on ibsim waits for ever for the repress.
+                priority = 12 if high == PEER else 1
+                first = fabric.start(low, "-d2", "-F", quick, "-s", 1, "-p", priority, name="low")
+                wait_for(lambda: is_master(priority), "the first master")
+                second = fabric.start(high, "-d2", "-F", os.devnull, "-s", 1, "-p", 9, host=3, name="high")
+                if high == PEER:
+                    wait_for(lambda: "STANDBY" in second.said(), "the standby")
+                    self.osmctl("priority", 1, "--socket", first.dir)
                 wait_for(lambda: is_master(9) and "SUBNET UP" in second.said(), "the handover")
                 self.audit(fabric)
                 second.kill()

@@ -1,6 +1,7 @@
 rule_files: [../../etc/alerts.yml]
 tests:
   - name: a standby takes over, and then dies too
+    interval: 1m
     input_series:
       - {series: 'up{job="weft",instance="a"}', values: 1x4 0x14}
       - {series: 'weft_subnet_up{job="weft",instance="a"}', values: 1x4 stale}

@@ -26,6 +26,14 @@ class Clients(Served):
         self.manage(PEER)
         self.osmtest(["-f a"], ["-f q"])
 
+    def test_opensm_with_a_higher_priority_gets_the_subnet(self):
+        need(PEER)
+        self.serve()
+        self.manage(OPENSM)
+        self.env["OSM_CACHE_DIR"] = str(self.dir)
+        self.manage(PEER, "-p", 9, host="host9")
+        self.assertEqual(self.osmctl("status")["state"], "standby")
+
     def test_we_pass_osmtest(self):
         self.serve()
         self.manage(OPENSM)

@@ -55,8 +55,12 @@ struct host *host_at(struct world *w, struct osm_sim_port *port)
 	if (h)
 		return h;
 	h = g_new(struct host, 1);
-	*h = (struct host){ w, port, .guid = port->guid,
-			    .reply = g_byte_array_new(), g_string_new(NULL) };
+	*h = (struct host){ w,
+			    port,
+			    .guid = port->guid,
+			    .reached = g_string_new(NULL),
+			    .reply = g_byte_array_new(),
+			    g_string_new(NULL) };
 	h->client = osm_sim_client_new(
 		port,
 		&(struct osm_bind_info){ port->guid, IB_CLASS_SA,
@@ -80,6 +84,7 @@ void host_free(void *data)
 	osm_sim_client_free(h->client);
 	g_byte_array_unref(h->reply);
 	g_string_free(h->reports, TRUE);
+	g_string_free(h->reached, TRUE);
 	g_free(h);
 }
 
@@ -221,7 +226,7 @@ const char *host_reaches(struct host *h, unsigned mlid, uint16_t pkey)
 		g_string_append_printf(
 			names, "%s%s", i ? " " : "",
 			((struct osm_sim_port *)ports->pdata[i])->node->id);
-	return g_intern_string(names->str);
+	return g_string_assign(h->reached, names->str)->str;
 }
 
 unsigned host_service(struct host *h, const struct host *owner,

@@ -28,6 +28,7 @@ struct host {
 	GString *reports; /* "TRAP:GUID " for each, with the GUID's low 16 bits.
 			   */
 	unsigned reports_to_ignore;
+	GString *reached; /* The last result of host_reaches(). */
 };
 
 /* The world owns it; a port has one. */
