@@ -32,7 +32,7 @@ const links = data.links.filter((link) => {
 });
 const neighbours = (node) => [...node.cables.values()].map((cable) => cable.far);
 const measured = links.some((link) => link.sent_gbps);
-const loadOf = (link) => measured ? link.sent_gbps / link.gbps : link.load;
+const loadOf = (link) => measured ? link.sent_gbps / link.gbps : link.a.port || link.b.port ? 1 : link.load;
 const cableName = (link) => `${link.from} port ${link.from_port} to ${link.to} port ${link.to_port}`;
 
 // A few hosts on a spine, such as the managers', do not make it a leaf.
