@@ -12,12 +12,14 @@
 #define SEARCH_BUDGET 1.5e8
 #define ANNEAL_BUDGET 1e9
 #define BALANCE_BUDGET 2.9e8
+/* Fresh routes get this, for up to FRESH_PASSES, if that is more. */
+#define FRESH_BUDGET 1.6e9
 /* Live routes move only where that saves this many flows. */
 #define LIVE_MARGIN 0.05F
 
 enum {
 	MOST_TRIES = 8,
-	LEAST_PASSES = 3,
+	FRESH_PASSES = 3,
 	MOST_PASSES = 8,
 	JUDGED_FLOWS = 200000,
 	MOST_PATTERNS = 300
@@ -45,7 +47,9 @@ static void balance(struct osm_router *router, const struct osm_graph *graph,
 {
 	for (unsigned passes =
 		     MAX(affordable(graph, BALANCE_BUDGET, MOST_PASSES),
-			 margin > 0 ? 1 : LEAST_PASSES);
+			 margin > 0 ? 1
+				    : affordable(graph, FRESH_BUDGET,
+						 FRESH_PASSES));
 	     passes-- && osm_router_balance(router, margin);)
 		;
 }

@@ -47,9 +47,13 @@ struct osm_router {
 	float *cost;	/* By rank, to the LID at hand. */
 	uint8_t *exit;	/* By rank: the port toward that LID; 0 at its own
 			   switch. */
-	/* By arc and port of its head: the part of the load that goes on there.
-	 */
-	uint32_t *onward, stride;
+			/*
+			 * By port of an arc's head, then by arc: the part of the load that goes
+			 * on		 there. Most switches of a level take the same port, so
+			 * reads run		 in a line.
+			 */
+	uint32_t *onward;
+	size_t stride;
 	/* The switches whose routes arrive, each after its next hop. */
 	uint32_t *sequence, n_whole;
 	bool met_illegal;
@@ -67,9 +71,8 @@ static void reprice(struct osm_router *r, uint32_t arc)
 static float price_before(const struct osm_router *r, uint32_t arc,
 			  unsigned exit)
 {
-	return r->price[arc] -
-	       0.5F * (float)r->onward[(size_t)arc * r->stride + exit] *
-		       r->arcs[arc].slowness;
+	return r->price[arc] - 0.5F * (float)r->onward[exit * r->stride + arc] *
+				       r->arcs[arc].slowness;
 }
 
 static float cost_by(const struct osm_router *r, uint32_t arc)
@@ -128,8 +131,8 @@ struct osm_router *osm_router_new(const struct osm_graph *graph,
 	r->cost = g_new0(float, n);
 	r->sequence = g_new0(uint32_t, n);
 	r->exit = g_new0(uint8_t, n);
-	r->stride = graph->most_ports + 1;
-	r->onward = g_new0(uint32_t, (2 * (size_t)r->n_up + 1) * r->stride);
+	r->stride = 2 * (size_t)r->n_up + 1;
+	r->onward = g_new0(uint32_t, (graph->most_ports + 1) * r->stride);
 	for (uint32_t rank = 0; rank < n; rank++) {
 		const struct osm_graph_switch *sw =
 			&graph->switches[order[rank]];
@@ -231,9 +234,9 @@ static void carry(struct osm_router *r, int sign)
 		r->stops[r->head[s->arc]].flows += s->flows;
 		r->arcs[s->arc].load += sign * s->flows;
 		if (r->head[s->arc] != r->sequence[0])
-			r->onward[(size_t)s->arc * r->stride +
-				  r->arcs[r->stops[r->head[s->arc]].arc]
-					  .port] += sign * s->flows;
+			r->onward[r->arcs[r->stops[r->head[s->arc]].arc].port *
+					  r->stride +
+				  s->arc] += sign * s->flows;
 		reprice(r, s->arc);
 	}
 }
@@ -311,23 +314,27 @@ static bool choose(struct osm_router *r, uint32_t goal, float margin)
 	return true;
 }
 
-/* Returns how many switches keep their route. */
-static uint32_t fix_routes(struct osm_router *r, bool strict)
+static bool keeps_every_route(struct osm_router *r, bool strict)
 {
-	uint32_t count = 1;
+	bool illegal = false;
 
+	for (uint32_t s = 0; s < r->n; s++)
+		illegal |= r->stops[s].kind == ILLEGAL;
+	r->met_illegal |= illegal;
+	return r->n_whole == r->n && !(strict && illegal);
+}
+
+static void fix_routes(struct osm_router *r, bool strict)
+{
 	r->cost[r->sequence[0]] = 0;
 	r->exit[r->sequence[0]] = 0;
 	for (uint32_t i = 1; i < r->n_whole; i++) {
 		struct stop *s = &r->stops[r->sequence[i]];
 
 		s->fixed = !strict || s->kind != ILLEGAL;
-		r->met_illegal |= s->kind == ILLEGAL;
-		count += s->fixed;
 		r->cost[r->sequence[i]] = cost_by(r, s->arc);
 		r->exit[r->sequence[i]] = r->arcs[s->arc].port;
 	}
-	return count;
 }
 
 static void repair_lid(struct osm_router *r, const struct osm_endpoint *to,
@@ -365,7 +372,7 @@ bool osm_router_repair(struct osm_router *r, bool strict)
 		     lid++) {
 			read_routes(r, goal, lid);
 			r->stops[goal].row[lid] = to->port;
-			damaged[lid] = fix_routes(r, strict) < r->n;
+			damaged[lid] = !keeps_every_route(r, strict);
 			if (to->port)
 				carry(r, 1);
 		}
@@ -406,9 +413,12 @@ unsigned osm_router_balance(struct osm_router *r, float margin)
 				felt += s->flows && s != r->stops + goal &&
 					r->arcs[s->arc].port !=
 						s->row[to->lid + i];
-			if (felt)
+			if (felt) {
 				write_routes(r, to, to->lid + i);
-			read_routes(r, goal, to->lid + i);
+				trace(r, goal);
+			} else {
+				read_routes(r, goal, to->lid + i);
+			}
 			carry(r, 1);
 			moved += felt > 0;
 		}

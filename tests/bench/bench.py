@@ -96,6 +96,54 @@ def repair():
         })
 
 
+def collect(binary):
+    """User CPU of one collection, of six. The rest of the manager is idle."""
+    conf = Path(scratch.name) / "perfmgr.conf"
+    conf.write_text("perfmgr TRUE\nperfmgr_sweep_time_s 5\nperfmgr_max_outstanding_queries 32\n")
+    with rig.Fabric("fattree3:24") as fabric:
+        sm = fabric.start(binary, "-n", 32, "-s", 0, "-F", conf)
+        sm.settle(quiet=2)
+        time.sleep(10)
+        ticks = []
+        for seconds in 30, 0:
+            ticks.append(int(Path(f"/proc/{sm.process.pid}/stat").read_text().split()[13]))
+            time.sleep(seconds)
+    return (ticks[1] - ticks[0]) / os.sysconf("SC_CLK_TCK") / 6
+
+
+def counters():
+    show("fattree3:24 collection of counters, user CPU, s", collect(rig.PEER), collect(OURS))
+
+
+def busy():
+    """A standby waits for 2 s, so the loop must never be silent for so long."""
+    daemon = subprocess.Popen(
+        [OURS, "-F", os.devnull, "-f", os.devnull, "--sim_topology",
+         file_of("fattree3:56 --cut 100")], env=os.environ | {
+             "RUNTIME_DIRECTORY": scratch.name,
+             "OSM_CACHE_DIR": scratch.name + "/busy"
+         })
+    ask = ["opensm/ctl/osmctl", "--socket", scratch.name]
+    while subprocess.run([*ask, "priority"], capture_output=True).returncode and daemon.poll() is None:
+        time.sleep(0.01)
+    waits = []
+
+    def status():
+        began = time.monotonic()
+        said = subprocess.run([*ask, "status"], capture_output=True).stdout
+        waits.append(time.monotonic() - began)
+        return said
+
+    while b"active links" not in status() and daemon.poll() is None:
+        time.sleep(0.02)
+    with subprocess.Popen([*ask, "rebalance"], stdout=subprocess.DEVNULL) as rebalance:
+        while rebalance.poll() is None:
+            status()
+    daemon.terminate()
+    assert daemon.wait() == 0 and rebalance.returncode == 0
+    print(f"fattree3:56 --cut 100 on sim, start and rebalance: longest wait for an answer {max(waits):.2f} s")
+
+
 def bandwidth():
     shapes = {
         "fattree3:16": "ftree",
@@ -164,7 +212,7 @@ def sizes():
     plot(rows, Path("scaling.svg"))
 
 
-PARTS = {part.__name__: part for part in (bringup, repair, bandwidth, computing, sizes)}
+PARTS = {part.__name__: part for part in (bringup, repair, counters, busy, bandwidth, computing, sizes)}
 print(f"{'':52}{'OpenSM':>12}{'Weft':>12}{'ratio':>9}")
 for name in sys.argv[1:] or PARTS:
     PARTS[name]()
