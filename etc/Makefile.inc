@@ -1,6 +1,6 @@
 FILLED_IN = etc/opensm.service etc/opensm@.service etc/opensm.logrotate
 nodist_unit_DATA = etc/opensm.service etc/opensm@.service
-samplesdir = $(docdir)/examples
+samplesdir = $(docdir)/etc
 nodist_samples_DATA = etc/opensm.logrotate
 dist_samples_DATA = doc/example.c etc/opensm.conf.sample \
 	etc/partitions.conf.sample etc/qos-policy.conf.sample etc/fabrics/two-tenants.partitions \

@@ -8,7 +8,8 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "interop"))
 from common import BUILD, OPENSM, OSMCTL, PEER, SAMPLE, SOURCE, TENANTS, Case, free_port, need, wait_for  # noqa: E402
 
-__all__ = ["OPENSM", "OSMCTL", "PEER", "SAMPLE", "SOURCE", "TENANTS", "Served", "free_port", "need", "wait_for"]
+__all__ = ["BUILD", "OPENSM", "OSMCTL", "OSMSIM", "PEER", "SAMPLE", "SOURCE", "TENANTS", "Served", "free_port", "need",
+           "wait_for"]
 OSMSIM = BUILD / "vendor" / "sim" / "osmsim"
 
 
