@@ -95,8 +95,7 @@ void osm_crew_share(const struct osm_crew *crew, unsigned count,
 {
 	enum { MOST_THREADS = 32 };
 	struct tasks tasks = { crew, count, run, data };
-	unsigned wanted = MIN(count, crew->threads ? crew->threads
-						   : g_get_num_processors());
+	unsigned wanted = MIN(count, osm_crew_size(crew));
 	GThread *threads[MOST_THREADS];
 
 	for (unsigned i = 1; i < MIN(wanted, MOST_THREADS); i++)

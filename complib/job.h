@@ -33,6 +33,11 @@ static inline bool osm_crew_is_stopped(const struct osm_crew *crew)
 	return crew->cancelled && *crew->cancelled;
 }
 
+static inline unsigned osm_crew_size(const struct osm_crew *crew)
+{
+	return crew->threads ? crew->threads : g_get_num_processors();
+}
+
 /* Returns when each task below `count` has run, or the crew is stopped. */
 void osm_crew_share(const struct osm_crew *crew, unsigned count,
 		    void (*run)(void *data, unsigned task), void *data);

@@ -1,4 +1,4 @@
-dist_doc_DATA = README.md
+dist_doc_DATA = README.md DEVELOPERS.md
 pagesdir = $(docdir)/doc
 dist_pages_DATA = doc/architecture.md doc/configuration.md doc/log.md \
 	doc/performance.md doc/routing.md doc/scaling.svg doc/sa.md \

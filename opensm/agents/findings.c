@@ -49,13 +49,19 @@ static void announce(struct osm_class *c, const struct osm_port *port,
 			counts->sent_mbps / 1000, osm_port_mbps(port) / 1000.0);
 }
 
+static bool has_errors(const struct osm_class *c, const struct osm_port *port)
+{
+	const struct osm_counts *counts = osm_agents_counts(c->all, port);
+
+	return counts && counts->findings[OSM_ERRORS].amount;
+}
+
 void osm_findings_update(struct osm_class *c, const struct osm_port *port,
 			 struct osm_counts *counts, const uint64_t *growth,
 			 osm_time before)
 {
 	const struct osm_config *config = c->view->settings.config;
-	const struct osm_counts *far =
-		port->peer ? osm_agents_counts(c->all, port->peer) : NULL;
+
 	const bool logged[OSM_N_TROUBLES] = { config->perfmgr_log_errors,
 					      config->perfmgr_xmit_wait_log };
 	uint64_t amounts[OSM_N_TROUBLES] = {
@@ -67,22 +73,24 @@ void osm_findings_update(struct osm_class *c, const struct osm_port *port,
 
 	for (enum ib_counter n = 0; n < IB_COUNTER_WORDS_SENT; n++)
 		amounts[OSM_ERRORS] += growth[n];
-	for (enum osm_trouble t = 0; port->peer && t < OSM_N_TROUBLES; t++) {
+	for (enum osm_trouble t = 0; t < OSM_N_TROUBLES; t++) {
 		struct osm_finding *finding = &counts->findings[t];
+		bool speaks;
+
+		if ((!amounts[t] && !finding->amount) || !port->peer)
+			continue;
 		/* A bad cable shows at both ends, but congestion has a
 		 * direction. */
-		bool speaks = logged[t] && !(t == OSM_ERRORS && far &&
-					     far->findings[t].amount);
-
+		speaks = logged[t] &&
+			 !(t == OSM_ERRORS && has_errors(c, port->peer));
 		if (amounts[t] && !finding->amount) {
 			finding->since = before;
 			if (speaks)
 				announce(c, port, counts, growth, t);
 		}
 		finding->amount += amounts[t];
-		finding->calm_sweeps = amounts[t] || !finding->amount
-					       ? 0
-					       : finding->calm_sweeps + 1;
+		finding->calm_sweeps =
+			amounts[t] ? 0 : finding->calm_sweeps + 1;
 		if (finding->calm_sweeps < CALM_SWEEPS)
 			continue;
 		if (speaks)

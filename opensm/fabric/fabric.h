@@ -32,6 +32,7 @@ struct osm_port {
 	uint16_t refusal; /* The status of the last Set that failed. */
 	osm_port_id id;
 	uint8_t num;
+	bool planned;	   /* The round at hand programs it. */
 	bool known, fresh; /* Info that is not fresh must be read again. */
 	bool pkeys_known;
 	bool is_new;	      /* The last discovery did not find this cable. */

@@ -4,9 +4,6 @@
 
 #include "opensm/program/program.h"
 
-/* Whether the port is in use, and the plan has a LID for each end it needs. */
-bool osm_port_is_planned(const struct osm_program *p,
-			 const struct osm_port *port);
 /* A hash of where two attributes differ; 0 if they do not. */
 uint64_t osm_difference(const uint8_t *want, const uint8_t *have);
 

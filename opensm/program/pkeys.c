@@ -101,7 +101,7 @@ void osm_review_revoked(struct osm_program *p)
 {
 	osm_each_port(p->fabric, port) {
 		if (!osm_is_end_port(port) || !osm_port_is_live(port) ||
-		    !osm_port_is_planned(p, port) || is_fenced(port))
+		    !port->planned || is_fenced(port))
 			continue;
 		for (unsigned i = 0; i < port->n_pkeys; i++) {
 			uint16_t base = port->pkeys[i] & IB_PKEY_BASE;

@@ -30,8 +30,8 @@ static bool has_lid_if_due(const struct osm_program *p,
 	return !osm_is_end_port(port) || p->plan->ports[port->id].lid;
 }
 
-bool osm_port_is_planned(const struct osm_program *p,
-			 const struct osm_port *port)
+/* Whether the port is in use, and the plan has a LID for each end it needs. */
+static bool is_planned(const struct osm_program *p, const struct osm_port *port)
 {
 	if (!port->num)
 		return port->present;
@@ -209,7 +209,7 @@ static void review_node(struct osm_program *p, struct osm_node *node)
 	g_autofree char *cause = NULL;
 
 	osm_each_port_of(node, port) {
-		if (!osm_port_is_planned(p, port) || !shortfall(p, port))
+		if (!port->planned || !shortfall(p, port))
 			continue;
 		p->unfinished++;
 		if (!worst || (port->refusal && !worst->refusal))
@@ -238,7 +238,7 @@ static void feed(void *data, unsigned index)
 		p->fabric->nodes->pdata[p->fabric->nodes->len - 1 - index];
 
 	osm_each_port_of(node, port)
-		if (osm_port_is_planned(p, port))
+		if (port->planned)
 			phases[p->phase].each_port(p, port);
 }
 
@@ -265,8 +265,10 @@ static void next_phase(void *data)
 
 void osm_program_start(struct osm_program *p)
 {
-	osm_each_port(p->fabric, port)
+	osm_each_port(p->fabric, port) {
 		port->refusal = 0;
+		port->planned = is_planned(p, port);
+	}
 	osm_transport_run(p->transport, p->fabric->nodes->len, feed, next_phase,
 			  p);
 }

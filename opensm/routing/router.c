@@ -15,6 +15,9 @@
 /* What a hop costs beside its load, in flows of a random permutation. */
 #define HOP_PRICE 0.1F
 
+/* Threads that count loads, and the end ports from which they pay. */
+enum { MOST_COUNTERS = 4, LEAST_SHARED = 128 };
+
 enum route_kind { UNKNOWN, BROKEN, ILLEGAL, UP_FIRST, ALL_DOWN };
 
 struct arc {
@@ -37,6 +40,7 @@ struct stop {
 
 struct osm_router {
 	const struct osm_graph *graph;
+	struct osm_routes *routes;
 	const struct osm_crew *crew;
 	uint32_t n, n_up, n_hosts;
 	uint32_t *rank_of, *arc_of;
@@ -113,7 +117,7 @@ struct osm_router *osm_router_new(const struct osm_graph *graph,
 	const osm_switch_id *order = routes->order;
 	uint32_t n = graph->n_switches, up = 0, fastest = 1;
 
-	*r = (struct osm_router){ graph, crew, n };
+	*r = (struct osm_router){ graph, routes, crew, n };
 	r->rank_of = osm_order_ranks(order, n);
 	r->arc_of = g_new(uint32_t, graph->n_channels);
 	for (osm_channel_id c = 0; c < graph->n_channels; c++) {
@@ -356,15 +360,23 @@ static void repair_lid(struct osm_router *r, const struct osm_endpoint *to,
 		carry(r, 1);
 }
 
-bool osm_router_repair(struct osm_router *r, bool strict)
-{
-	const struct osm_graph *graph = r->graph;
-	g_autofree bool *damaged = g_new0(bool, graph->top_lid + 1);
+/* Each task counts a range of the LIDs, on a router of its own. */
+struct census {
+	struct osm_router *routers[MOST_COUNTERS];
+	unsigned n_tasks;
+	bool strict, *damaged;
+};
 
-	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
-		reprice(r, arc);
-	for (uint32_t e = 0;
-	     e < graph->n_endpoints && !osm_crew_is_stopped(r->crew); e++) {
+static void count_loads(void *data, unsigned task)
+{
+	const struct census *c = data;
+	struct osm_router *r = c->routers[task];
+	const struct osm_graph *graph = r->graph;
+
+	for (uint32_t e = graph->n_endpoints * task / c->n_tasks;
+	     e < graph->n_endpoints * (task + 1) / c->n_tasks &&
+	     !osm_crew_is_stopped(r->crew);
+	     e++) {
 		const struct osm_endpoint *to = &graph->endpoints[e];
 		uint32_t goal = r->rank_of[to->sw];
 
@@ -372,20 +384,48 @@ bool osm_router_repair(struct osm_router *r, bool strict)
 		     lid++) {
 			read_routes(r, goal, lid);
 			r->stops[goal].row[lid] = to->port;
-			damaged[lid] = !keeps_every_route(r, strict);
+			c->damaged[lid] = !keeps_every_route(r, c->strict);
 			if (to->port)
 				carry(r, 1);
 		}
 	}
-	for (uint32_t e = 0;
-	     e < graph->n_endpoints && !osm_crew_is_stopped(r->crew); e++) {
-		const struct osm_endpoint *to = &graph->endpoints[e];
+}
 
+static void add_loads(struct osm_router *r, const struct osm_router *part)
+{
+	r->met_illegal |= part->met_illegal;
+	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
+		r->arcs[arc].load += part->arcs[arc].load;
+	for (size_t i = 0; i < (r->graph->most_ports + 1) * r->stride; i++)
+		r->onward[i] += part->onward[i];
+}
+
+bool osm_router_repair(struct osm_router *r, bool strict)
+{
+	const struct osm_graph *graph = r->graph;
+	g_autofree bool *damaged = g_new0(bool, graph->top_lid + 1);
+	struct census c = { { r },
+			    graph->n_endpoints < LEAST_SHARED
+				    ? 1
+				    : MIN(osm_crew_size(r->crew),
+					  MOST_COUNTERS),
+			    strict,
+			    damaged };
+
+	for (unsigned task = 1; task < c.n_tasks; task++)
+		c.routers[task] = osm_router_new(graph, r->routes, r->crew);
+	osm_crew_share(r->crew, c.n_tasks, count_loads, &c);
+	for (unsigned task = 1; task < c.n_tasks; task++) {
+		add_loads(r, c.routers[task]);
+		osm_router_free(c.routers[task]);
+	}
+	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
+		reprice(r, arc);
+	osm_each_endpoint(graph, to)
 		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
 		     lid++)
-			if (damaged[lid])
+			if (damaged[lid] && !osm_crew_is_stopped(r->crew))
 				repair_lid(r, to, lid, strict);
-	}
 	return r->met_illegal;
 }
 

@@ -28,10 +28,11 @@ struct asker {
 
 struct osm_inbox {
 	struct osm_sa *sa;
-	GHashTable *askers; /* By LID. */
+
 	GQueue turns;
 	unsigned waiting;
 	struct osm_timer timer;
+	struct asker askers[IB_LID_MIN_MULTICAST];
 };
 
 static void count_latency(struct osm_latency *latency, osm_time spent)
@@ -50,11 +51,15 @@ struct osm_latency osm_sa_latency(const struct osm_sa *sa)
 	return sa->latency;
 }
 
+/* A round is far shorter than the histogram's steps, so one reading serves it.
+ */
 static void serve_round(void *data)
 {
 	struct osm_inbox *t = data;
+	osm_time came[AT_A_TIME], now;
+	unsigned count = 0;
 
-	for (unsigned n = 0; n < AT_A_TIME && t->turns.length; n++) {
+	while (count < AT_A_TIME && t->turns.length) {
 		struct asker *asker = g_queue_pop_head_link(&t->turns)->data;
 		g_autofree struct request *request =
 			g_queue_pop_head_link(&asker->requests)->data;
@@ -62,12 +67,13 @@ static void serve_round(void *data)
 		if (asker->requests.length)
 			g_queue_push_tail_link(&t->turns, &asker->in_turn);
 		t->waiting--;
+		came[count++] = request->came;
 		osm_sa_serve(t->sa, &request->from, request->mad,
 			     request->size);
-		count_latency(&t->sa->latency,
-			      osm_clock_now(t->sa->options.clock) -
-				      request->came);
 	}
+	now = osm_clock_now(t->sa->options.clock);
+	while (count--)
+		count_latency(&t->sa->latency, now - came[count]);
 	if (t->turns.length)
 		osm_timer_start(&t->timer, 0);
 }
@@ -88,16 +94,10 @@ void osm_inbox_add(struct osm_inbox *t, const struct osm_end *end,
 		   const struct osm_mad_addr *from, const uint8_t *mad,
 		   size_t size)
 {
-	struct asker *asker =
-		g_hash_table_lookup(t->askers, GUINT_TO_POINTER(end->lid));
+	struct asker *asker = &t->askers[end->lid];
 	struct request *request;
 
-	if (!asker) {
-		asker = g_new0(struct asker, 1);
-		asker->in_turn.data = asker;
-		g_hash_table_insert(t->askers, GUINT_TO_POINTER(end->lid),
-				    asker);
-	}
+	asker->in_turn.data = asker;
 	if (!is_within_rate(t->sa, asker) || size > LONGEST_REQUEST ||
 	    asker->requests.length >=
 		    (t->waiting < MOST_IN_ALL ? MOST_PER_PORT : FEW)) {
@@ -122,21 +122,11 @@ void osm_inbox_add(struct osm_inbox *t, const struct osm_end *end,
 		osm_timer_start(&t->timer, 0);
 }
 
-static void free_asker(void *data)
-{
-	struct asker *asker = data;
-
-	while (asker->requests.length)
-		g_free(g_queue_pop_head_link(&asker->requests)->data);
-	g_free(asker);
-}
-
 struct osm_inbox *osm_inbox_new(struct osm_sa *sa)
 {
-	struct osm_inbox *t = g_new(struct osm_inbox, 1);
+	struct osm_inbox *t = g_new0(struct osm_inbox, 1);
 
-	*t = (struct osm_inbox){ sa, g_hash_table_new_full(NULL, NULL, NULL,
-							   free_asker) };
+	t->sa = sa;
 	osm_timer_init(&t->timer, sa->options.clock, serve_round, t);
 	return t;
 }
@@ -144,6 +134,11 @@ struct osm_inbox *osm_inbox_new(struct osm_sa *sa)
 void osm_inbox_free(struct osm_inbox *t)
 {
 	osm_timer_stop(&t->timer);
-	g_hash_table_unref(t->askers);
+	for (GList *turn = t->turns.head; turn; turn = turn->next) {
+		GQueue *requests = &((struct asker *)turn->data)->requests;
+
+		while (requests->length)
+			g_free(g_queue_pop_head_link(requests)->data);
+	}
 	g_free(t);
 }

@@ -41,24 +41,35 @@ bool __wrap_osm_vendor_send(struct osm_binding *binding,
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
-static void put_gid(uint8_t *gid, const struct osm_sim_port *port)
+struct address {
+	uint8_t gid[IB_GID_SIZE];
+	uint16_t lid;
+};
+
+static struct address address_of(const struct osm_sim_port *port)
 {
-	ib_set_bits(gid, 0, 64, port->info.gid_prefix);
-	ib_set_bits(gid, 64, 64, port->guid);
+	struct address address = { .lid = port->info.lid };
+
+	ib_set_bits(address.gid, 0, 64, port->info.gid_prefix);
+	ib_set_bits(address.gid, 64, 64, port->guid);
+	return address;
 }
 
-static void ask(const struct osm_sim_port *from, uint8_t *mad)
+static void ask(uint16_t lid, uint8_t *mad)
 {
-	bench.sa.receive(bench.sa.data,
-			 &(struct osm_mad_addr){ from->info.lid, 1 }, mad,
+	bench.sa.receive(bench.sa.data, &(struct osm_mad_addr){ lid, 1 }, mad,
 			 IB_MAD_SIZE);
 }
 
 static double paths_per_second(const GPtrArray *hosts)
 {
 	uint8_t mad[IB_MAD_SIZE] = { 0 }, *path = mad + IB_SA_HEADER_SIZE;
-	int64_t start = g_get_monotonic_time();
+	g_autofree struct address *all = g_new0(struct address, hosts->len);
+	int64_t start;
 
+	for (unsigned i = 0; i < hosts->len; i++)
+		all[i] = address_of(hosts->pdata[i]);
+	start = g_get_monotonic_time();
 	ib_sa_header_pack(
 		mad,
 		&(struct ib_sa_header){
@@ -67,13 +78,12 @@ static double paths_per_second(const GPtrArray *hosts)
 					  IB_COMPONENT(path_record, dgid) });
 	bench.answers = 0;
 	for (uint64_t i = 0; i < PATHS; i++) {
-		const struct osm_sim_port *from =
-			hosts->pdata[i * 7919 % hosts->len];
+		const struct address *from = &all[i * 7919 % hosts->len];
 
-		put_gid(IB_AT(path, path_record, sgid), from);
-		put_gid(IB_AT(path, path_record, dgid),
-			hosts->pdata[i * i % hosts->len]);
-		ask(from, mad);
+		memcpy(IB_AT(path, path_record, sgid), from->gid, IB_GID_SIZE);
+		memcpy(IB_AT(path, path_record, dgid),
+		       all[i * i % hosts->len].gid, IB_GID_SIZE);
+		ask(from->lid, mad);
 		if (i % 32 == 31)
 			g_main_context_iteration(NULL, FALSE);
 	}
@@ -100,9 +110,11 @@ static double seconds_to_join(struct osm_clock *clock, const GPtrArray *hosts)
 				      .join_state = IB_JOIN_FULL });
 	bench.answers = 0;
 	for (unsigned i = 0; i < hosts->len; i++) {
-		put_gid(IB_AT(member, member_record, port_gid),
-			hosts->pdata[i]);
-		ask(hosts->pdata[i], mad);
+		struct address from = address_of(hosts->pdata[i]);
+
+		memcpy(IB_AT(member, member_record, port_gid), from.gid,
+		       IB_GID_SIZE);
+		ask(from.lid, mad);
 		g_main_context_iteration(NULL, FALSE);
 	}
 	while (bench.answers < hosts->len || reached->len < hosts->len - 1) {

@@ -77,7 +77,8 @@ static void whole_trees_carry_every_shift_at_full_speed(void)
 static void threads_change_nothing(void)
 {
 	static const char *const names[] = { "fattree3:16", "dragonfly+:5:8",
-					     "random:24:4:2" };
+					     "random:24:4:2",
+					     "fattree3:10 --cut 9" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		g_autoptr(osm_topology) topology = shape(names[i]);
