@@ -6,7 +6,8 @@ PY_LOG_COMPILER = python3
 
 if HAVE_CUNIT
 check_LIBRARIES += tests/libtest.a
-tests_libtest_a_SOURCES = tests/test.c tests/test.h
+tests_libtest_a_SOURCES = tests/test.c tests/test.h tests/blueprint.c \
+	tests/blueprint.h
 
 # A test program with one source file needs only its name in C_TESTS.
 C_TESTS =
@@ -76,6 +77,7 @@ tests_fuzz_fuzz_LDADD = $(SM_LIBS)
 tests_fuzz_fuzz_LDFLAGS = -fsanitize=fuzzer
 tests_bench_sa_LDADD = $(SM_LIBS)
 tests_bench_sa_LDFLAGS = -Wl,--wrap=osm_vendor_bind,--wrap=osm_vendor_send
+tests_bench_routes_SOURCES = tests/bench/routes.c tests/blueprint.c
 tests_bench_routes_LDADD = $(SM_LIBS)
 bench: opensm/opensm $(BENCHMARKS)
 	python3 -B $(srcdir)/tests/bench/bench.py $(BENCH)

@@ -86,7 +86,7 @@ void osm_election_prod(struct osm_election *e, uint16_t lid)
 				sizeof(smp), 0, NULL);
 }
 
-void osm_election_become_master(struct osm_election *e, bool lacks_nothing)
+static void become_master(struct osm_election *e, bool lacks_nothing)
 {
 	const struct osm_mirror *mirror = &e->mirror;
 
@@ -141,9 +141,8 @@ static bool obey(struct osm_election *e, enum osm_sm_order order,
 			return true;
 		e->handed_over_by = sender->guid;
 		if (e->state != IB_SM_MASTER)
-			osm_election_become_master(
-				e, sender->act_count ==
-					   osm_mirror_mark(&e->mirror));
+			become_master(e, sender->act_count ==
+						 osm_mirror_mark(&e->mirror));
 		e->hooks.sweep(e->hooks.data, "a handover", true);
 		return true;
 	case OSM_ACKNOWLEDGE:
@@ -322,7 +321,7 @@ bool osm_election_decide(struct osm_election *e, const struct osm_discovery *d)
 					  { e->mirror.master_guid },
 					  .lid = e->mirror.master.lid });
 	else if (!was_master)
-		osm_election_become_master(e, false);
+		become_master(e, false);
 	else if (d->in_charge &&
 		 (doubtful || (OSM_PORT(local, sm_lid) &&
 			       OSM_PORT(local, sm_lid) != e->own_lid)))

@@ -29,7 +29,7 @@ static inline osm_time osm_election_now(const struct osm_election *e)
 
 bool osm_election_outranks(const struct osm_election *e,
 			   const struct ib_sm_info *rival);
-void osm_election_become_master(struct osm_election *e, bool lacks_nothing);
+
 void osm_election_resume(struct osm_election *e, const char *cause);
 /* Sends e->errand, then calls `done`. False if another is still under way. */
 bool osm_election_run_errand(struct osm_election *e, const struct osm_peer *to,

@@ -1,7 +1,7 @@
 opensm_libsm_a_SOURCES += \
 	opensm/routing/anneal.c opensm/routing/auto.c \
-	opensm/routing/auto.h opensm/routing/blueprint.c \
-	opensm/routing/blueprint.h opensm/routing/broad.c \
+	opensm/routing/auto.h \
+	opensm/routing/broad.c \
 	opensm/routing/deal.c opensm/routing/deal.h \
 	opensm/routing/estimate.c opensm/routing/estimate.h \
 	opensm/routing/graph.c opensm/routing/graph.h \

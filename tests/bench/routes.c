@@ -4,10 +4,10 @@
 #include <sys/resource.h>
 
 #include "opensm/config/hints.h"
-#include "opensm/routing/blueprint.h"
 #include "opensm/routing/estimate.h"
 #include "opensm/routing/routing.h"
 #include "opensm/routing/trees.h"
+#include "tests/blueprint.h"
 
 static double seconds_since(int64_t start)
 {

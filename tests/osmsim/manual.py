@@ -28,7 +28,7 @@ class Manual(Served):
         first = self.env
         self.env = first | {name: str(self.dir / "second") for name in ("OSM_CACHE_DIR", "RUNTIME_DIRECTORY")}
         self.manage(OPENSM, *flags, host="host9", until="sm.mirrored")
-        self.env = first | {"OSM_CACHE_DIR": str(self.dir / "third")}
+        self.env = {name: value for name, value in first.items() if name != "OSM_CACHE_DIR"}
         for line in sorted(lines, key=lambda line: "handover" in line):
             with self.subTest(line):
                 self.on("host5", "sh", "-c", line)

@@ -2,9 +2,9 @@
  * slow. */
 #include <string.h>
 
-#include "opensm/routing/blueprint.h"
 #include "opensm/routing/estimate.h"
 #include "opensm/routing/routing.h"
+#include "tests/blueprint.h"
 #include "tests/test.h"
 
 static struct osm_topology *shape(const char *name)
@@ -74,21 +74,40 @@ static void whole_trees_carry_every_shift_at_full_speed(void)
 	}
 }
 
+static bool have_same_routes(const struct osm_proof *a,
+			     const struct osm_proof *b)
+{
+	return !memcmp(a->routes->ports, b->routes->ports,
+		       (size_t)a->routes->n_switches * a->routes->n_lids);
+}
+
 static void threads_change_nothing(void)
 {
 	static const char *const names[] = { "fattree3:16", "dragonfly+:5:8",
-					     "random:24:4:2",
-					     "fattree3:10 --cut 9" };
+					     "random:24:4:2" };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
 		g_autoptr(osm_topology) topology = shape(names[i]);
-		g_autoptr(osm_graph) graph = damaged(topology, NULL, 0);
-		g_autoptr(osm_proof) one = route(graph, NULL, false, 1),
-				     many = route(graph, NULL, false, 5);
+		g_autoptr(osm_graph) graph = damaged(topology, NULL, 0),
+				     hurt = NULL;
+		g_autoptr(osm_proof) one = NULL, many = NULL;
+		osm_channel_id cut = 0;
 
-		CHECK(!memcmp(one->routes->ports, many->routes->ports,
-			      (size_t)graph->n_switches * one->routes->n_lids),
-		      "%s", names[i]);
+		while (graph->channels[cut].to == OSM_NO_SWITCH)
+			cut++;
+		one = route(graph, NULL, false, 1);
+		many = route(graph, NULL, false, 5);
+		CHECK(have_same_routes(one, many), "%s", names[i]);
+		hurt = damaged(topology, &cut, 1);
+
+		{
+			g_autoptr(osm_proof) alone = route(hurt, one, false, 1),
+					     shared =
+						     route(hurt, one, false, 5);
+
+			CHECK(have_same_routes(alone, shared), "%s, repaired",
+			      names[i]);
+		}
 	}
 }
 

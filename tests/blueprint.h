@@ -1,6 +1,6 @@
 /* The graph of a fabric that exists only as a topology file. */
-#ifndef OPENSM_ROUTING_BLUEPRINT_H
-#define OPENSM_ROUTING_BLUEPRINT_H
+#ifndef TESTS_BLUEPRINT_H
+#define TESTS_BLUEPRINT_H
 
 #include "complib/topology.h"
 #include "opensm/routing/graph.h"

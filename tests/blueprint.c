@@ -1,4 +1,4 @@
-#include "opensm/routing/blueprint.h"
+#include "tests/blueprint.h"
 
 #include <errno.h>
 #include <inttypes.h>
