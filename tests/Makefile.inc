@@ -62,7 +62,7 @@ endif
 if WITH_FABRIC
 TESTS += tests/interop/service.py tests/interop/tools.py
 endif
-EXTRA_DIST += tests/bench/bench.py tests/interop/asan.supp \
+EXTRA_DIST += tests/bench/bench.py tests/interop/asan.supp tests/interop/lsan.supp \
 	tests/interop/binding.py tests/interop/common.py tests/interop/config.py \
 	tests/interop/ibsim.py tests/interop/service.py tests/interop/tools.py \
 	tests/rig/audit.c tests/rig/madcount.c tests/rig/mkfabric tests/rig/rig.py \

@@ -23,6 +23,8 @@ PEER = "/usr/sbin/opensm"
 sys.path.insert(0, str(SOURCE / "tests" / "rig"))
 # ibsim's shim comes before ASan's library, and reads past its own buffer.
 os.environ["ASAN_OPTIONS"] = f"verify_asan_link_order=0:suppressions={SOURCE}/tests/interop/asan.supp"
+# ibnd_destroy_fabric() does not free its table of LIDs.
+os.environ["LSAN_OPTIONS"] = f"print_suppressions=0:suppressions={SOURCE}/tests/interop/lsan.supp"
 
 
 def need(*programs):

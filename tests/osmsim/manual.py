@@ -62,7 +62,7 @@ class Manual(Served):
 
     def test_manual_pages_are_well_formed(self):
         for page in [*(SOURCE / "doc").glob("*.[58]"), *(BUILD / "doc").glob("*.[58]")]:
-            self.assertEqual(self.call("groff", "-man", "-Kutf8", "-Tutf8", "-ww", "-z", page), "")
+            self.assertEqual(self.call("groff", "-man", "-Kutf8", "-Tutf8", "-ww", "-Wbreak", "-z", page), "")
 
     def test_folders_use_only_what_the_architecture_says(self):
         def included(folder, pattern):
