@@ -34,7 +34,7 @@ opensm_libsm_a_SOURCES = \
 	opensm/manager/damping.c opensm/manager/parts.h opensm/manager/port.c \
 	opensm/manager/report.c opensm/manager/requests.c opensm/manager/sm.c \
 	opensm/manager/sm.h opensm/manager/sweep.c \
-	opensm/plan/lids.c opensm/plan/pkeys.c opensm/plan/plan.c \
+	opensm/plan/drains.c opensm/plan/lids.c opensm/plan/pkeys.c opensm/plan/plan.c \
 	opensm/plan/plan.h opensm/plan/view.c opensm/plan/view.h \
 	opensm/program/multicast.c opensm/program/multicast.h \
 	opensm/sa/aliases.c opensm/sa/backlog.c opensm/sa/dump.c \

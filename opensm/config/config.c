@@ -258,7 +258,11 @@ bool osm_config_can_replace(const struct osm_config *old,
 				 "now.",
 				 config->places[i] ? config->places[i]
 						   : config->config_file,
-				 osm_options[i].key, old->texts[i]);
+				 osm_options[i].key,
+				 g_strcmp0(old->texts[i], "(null)") &&
+						 old->texts[i]
+					 ? old->texts[i]
+					 : "unset");
 	return notes->errors == errors;
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "complib/text.h"
+#include "opensm/routing/routing.h"
 
 enum { MOST_MIB = 16, USUAL_WEIGHT = 4, ENGINE_LANES = 8, TORUS_SECOND_SL = 8 };
 
@@ -52,22 +53,6 @@ static void read_lanes(struct osm_qos_lanes *lanes,
 		     own->vlarb_high ? own->vlarb_high : any->vlarb_high, true);
 }
 
-/* The engine among those named that keeps apart by lanes what could deadlock.
- */
-static const char *engine_with_lanes(const struct osm_config *config)
-{
-	static const char *const engines[] = { "torus-2qos", "dfsssp", "lash",
-					       "nue" };
-
-	for (size_t i = 0;
-	     config->routing_engine &&
-	     i < G_N_ELEMENTS(engines) - (config->nue_max_num_vls == 1);
-	     i++)
-		if (strstr(config->routing_engine, engines[i]))
-			return engines[i];
-	return NULL;
-}
-
 static void check_map(const struct osm_qos_lanes *lanes,
 		      const struct osm_config *config, enum osm_qos_set set,
 		      struct osm_notes *notes)
@@ -76,7 +61,8 @@ static void check_map(const struct osm_qos_lanes *lanes,
 		prefixes[config->qos_sets[set].sl2vl ? set : OSM_QOS_ANY],
 		"sl2vl", NULL);
 	const char *place = osm_config_place(config, key),
-		   *engine = engine_with_lanes(config);
+		   *engine = osm_engine_with_lanes(config->routing_engine,
+						   config->nue_max_num_vls);
 	g_autoptr(GString) dropped = g_string_new(NULL);
 	unsigned highest = 0, moved = 0;
 
@@ -118,7 +104,8 @@ static void check_level(const struct osm_qos *qos,
 			const struct osm_config *config,
 			struct osm_notes *notes)
 {
-	const char *engine = engine_with_lanes(config);
+	const char *engine = osm_engine_with_lanes(config->routing_engine,
+						   config->nue_max_num_vls);
 	unsigned sl = osm_qos_value(level, OSM_QOS_SL, 0);
 
 	if (engine && sl && (*engine != 't' || sl != TORUS_SECOND_SL))

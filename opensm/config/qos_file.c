@@ -393,7 +393,7 @@ static void finish(struct reader *r)
 	struct osm_qos *qos = r->qos;
 
 	if (r->section != NO_SECTION)
-		complain(r, "expected end-%s. Is the file cut short",
+		complain(r, "expected end-%s; the file may be cut short",
 			 r->entry ? sections[r->section].entry
 				  : sections[r->section].name);
 	if (g_hash_table_contains(r->named[LEVELS], "DEFAULT"))

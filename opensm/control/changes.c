@@ -4,40 +4,6 @@
 #include "complib/text.h"
 #include "opensm/control/parts.h"
 
-/* A host that the drains would part from our own port; NULL if there is none.
- */
-static const struct osm_port *first_cut_off(const struct osm_view *view,
-					    const struct osm_ledger *ledger)
-{
-	g_autoptr(GPtrArray) queue = g_ptr_array_new();
-	g_autofree bool *seen = g_new0(bool, view->fabric->n_ports);
-	struct osm_port *start = view->fabric->local;
-
-	seen[start->id] = true;
-	g_ptr_array_add(queue, start);
-	for (unsigned i = 0; i < queue->len; i++) {
-		const struct osm_port *at = queue->pdata[i];
-
-		osm_each_port_of(at->node, port) {
-			struct osm_port *far =
-				port->peer && osm_end_port(port) == at &&
-						!osm_ledger_is_drained(ledger,
-								       port)
-					? osm_end_port(port->peer)
-					: NULL;
-
-			if (far && !seen[far->id]) {
-				seen[far->id] = true;
-				g_ptr_array_add(queue, far);
-			}
-		}
-	}
-	for (unsigned n = 0; n < view->n_ends; n++)
-		if (view->ends[n].port->num && !seen[view->ends[n].port->id])
-			return view->ends[n].port;
-	return NULL;
-}
-
 static void apply(struct osm_call *call, const char *event, const char *what)
 {
 	struct osm_sm *sm = call->sm;
@@ -70,7 +36,7 @@ void osm_command_drain(struct osm_call *call)
 	place = osm_place_of(port);
 	was = g_hash_table_lookup(ledger->drains, &place);
 	osm_ledger_drain(ledger, place, true);
-	victim = first_cut_off(view, ledger);
+	victim = osm_drains_cut_off(view->fabric, ledger);
 	if (!victim) {
 		apply(call, "drained",
 		      port->num ? osm_port_label(port).text
@@ -198,6 +164,21 @@ static void compare_keys(const struct osm_sm *sm,
 	}
 }
 
+/* Plans the keys on the fabric as it stands, for what that has to say. */
+static void try_keys(const struct osm_sm *sm, const struct osm_settings *next,
+		     struct osm_notes *notes)
+{
+	const struct osm_fabric *fabric = osm_sa_view(sm->sa)->fabric;
+	struct osm_plan plan = { g_new0(struct osm_port_plan,
+					fabric->n_ports) };
+
+	osm_plan_pkeys(&plan,
+		       &(struct osm_plan_request){ fabric, &sm->state.ledger,
+						   next->config, next->policy },
+		       notes);
+	osm_plan_clear(&plan);
+}
+
 void osm_command_reload(struct osm_call *call)
 {
 	const char *flag = *call->arguments;
@@ -206,7 +187,8 @@ void osm_command_reload(struct osm_call *call)
 	g_auto(osm_notes) notes = { 0 };
 
 	if (flag && !g_str_equal(flag, "--dry-run")) {
-		osm_answer_refuse(call->answer, "reload takes only --dry-run");
+		osm_answer_refuse(call->answer,
+				  "usage: reload takes only --dry-run");
 		return;
 	}
 	if (flag ? !osm_sm_read_files(call->sm, &next, &notes)
@@ -222,5 +204,7 @@ void osm_command_reload(struct osm_call *call)
 			       "whose keys would change.");
 	else
 		call->awaits_sweep = is_master;
+	if (flag && is_master && !notes.errors)
+		try_keys(call->sm, &next, &notes);
 	osm_answer_notes(call->answer, &notes);
 }

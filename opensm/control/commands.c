@@ -14,6 +14,16 @@ const char *osm_state_name(enum ib_sm_state state)
 	return names[state];
 }
 
+/* A sweep that fails leaves the view as it was. */
+static bool is_lost(const struct osm_fabric *fabric,
+		    const struct osm_port *twin)
+{
+	struct osm_place place = osm_place_of(twin);
+	const struct osm_port *port = osm_fabric_port(fabric, &place);
+
+	return !port || osm_port_state(port) != IB_STATE_ACTIVE;
+}
+
 struct osm_scene *osm_scene_of(const struct osm_sm *sm)
 {
 	struct osm_view *view = osm_sa_view(sm->sa);
@@ -42,18 +52,39 @@ struct osm_scene *osm_scene_of(const struct osm_sm *sm)
 
 		if (osm_ledger_is_drained(&sm->state.ledger, port))
 			scene->marks[port->id] = OSM_DRAINED;
+		if (!sm->up && is_lost(sm->fabric, port))
+			scene->marks[port->id] = OSM_LOST;
 		if (counts)
 			scene->counts[port->id] = *counts;
 	}
 	return scene;
 }
 
+static const char *remark_on(const struct osm_election *e,
+			     const struct osm_peer *peer)
+{
+	if (e->state != IB_SM_MASTER)
+		return peer->info.guid == e->master.info.guid ? "master" : NULL;
+	if (osm_election_peer_differs(e, peer))
+		return "has other partitions";
+	return osm_feed_reader(&e->feed, peer->info.guid)
+		       ? "has our state"
+		       : "has no copy of our state";
+}
+
+static void add_findings(const struct osm_sm *sm, JsonObject *answer)
+{
+	for (unsigned topic = 0; topic < OSM_N_TOPICS; topic++)
+		osm_answer_notes(answer, &sm->said[topic]);
+}
+
 static void status(struct osm_call *call)
 {
 	const struct osm_sm *sm = call->sm;
 	const struct osm_election *e = &sm->election;
-	bool healthy = e->state == IB_SM_STANDBY ? !e->mirror.policy_differs
-						 : sm->up && !sm->faulty;
+	bool healthy = e->state == IB_SM_STANDBY
+			       ? !e->mirror.policy_differs && !e->copy_is_stale
+			       : sm->up && !sm->faulty;
 	uint8_t info[IB_SMP_DATA_SIZE] = { 0 };
 
 	osm_election_describe(e, info);
@@ -66,8 +97,7 @@ static void status(struct osm_call *call)
 		       sm->tally.sweeps, sm->tally.repairs);
 	if (sm->complaint)
 		osm_answer_set(call->answer, "complaint:s", sm->complaint);
-	for (unsigned topic = 0; topic < OSM_N_TOPICS; topic++)
-		osm_answer_notes(call->answer, &sm->said[topic]);
+	add_findings(sm, call->answer);
 	osm_answer_notes(call->answer, &e->said);
 	osm_answer_notes(call->answer, &e->said_of_rivals);
 	osm_list_drains(sm, call->answer);
@@ -77,9 +107,9 @@ static void status(struct osm_call *call)
 			&g_array_index(e->peers, struct osm_peer, i);
 
 		osm_answer_set(osm_answer_row(call->answer, "other_managers"),
-			       "port_guid:g lid:u priority:u has_our_state:b",
+			       "port_guid:g lid:u priority:u remark:s",
 			       peer->info.guid, peer->lid, peer->info.priority,
-			       osm_feed_lag(&e->feed, peer->info.guid) >= 0);
+			       remark_on(e, peer));
 	}
 }
 
@@ -109,7 +139,8 @@ static void events(struct osm_call *call)
 	call->shows_events =
 		!call->follows || g_str_equal(*call->arguments, "--follow");
 	if (!call->shows_events)
-		osm_answer_refuse(call->answer, "events takes only --follow");
+		osm_answer_refuse(call->answer,
+				  "usage: events takes only --follow");
 }
 
 static void sweep(struct osm_call *call)
@@ -118,9 +149,10 @@ static void sweep(struct osm_call *call)
 
 	if (*call->arguments && !light &&
 	    !g_str_equal(*call->arguments, "heavy")) {
-		osm_answer_refuse(call->answer,
-				  "a sweep is light or heavy; sweep_interval "
-				  "and sweep_on_trap turn sweeps off");
+		osm_answer_refuse(
+			call->answer,
+			"usage: a sweep is light or heavy; sweep_interval "
+			"and sweep_on_trap turn sweeps off");
 		return;
 	}
 	call->sm->wants_heavy |= !light;
@@ -136,9 +168,14 @@ static void rebalance(struct osm_call *call)
 
 static void handover(struct osm_call *call)
 {
-	if (!osm_election_has_heir(&call->sm->election)) {
-		osm_answer_refuse(call->answer,
-				  "there is no standby to hand the subnet to");
+	const struct osm_peer *heir = osm_election_heir(&call->sm->election);
+
+	if (!heir || osm_election_peer_differs(&call->sm->election, heir)) {
+		osm_answer_refuse(
+			call->answer,
+			heir ? "the standby has other partitions; give it our "
+			       "files and reload it"
+			     : "there is no standby to hand the subnet to");
 		return;
 	}
 	call->sm->election.defers = call->awaits_handover = true;
@@ -162,9 +199,10 @@ static void log_level(struct osm_call *call)
 		 (!osm_text_number(word, 10, &wanted) || wanted > UINT8_MAX))
 		wanted = UINT64_MAX;
 	if (wanted == UINT64_MAX) {
-		osm_answer_refuse(call->answer,
-				  "expected warning, info, verbose, debug, or "
-				  "a value of log_flags");
+		osm_answer_refuse(
+			call->answer,
+			"usage: expected warning, info, verbose, debug, or "
+			"a value of log_flags");
 		return;
 	}
 	*flags = wanted;
@@ -184,7 +222,7 @@ static void priority(struct osm_call *call)
 	if (*call->arguments &&
 	    (!osm_text_number(*call->arguments, 10, &wanted) || wanted > 15)) {
 		osm_answer_refuse(call->answer,
-				  "a priority is a number from 0 to 15");
+				  "usage: a priority is a number from 0 to 15");
 		return;
 	}
 	if (*call->arguments)
@@ -216,7 +254,8 @@ static const struct command {
 } commands[] = {
 	{ { "status", "", "Show the manager's state and the faults that last" },
 	  "version",
-	  .run = status },
+	  .run = status,
+	  osm_inspect_troubles },
 	{ { "nodes", "[NODE]", "List the switches and hosts" },
 	  "querylid dump_portguid",
 	  0,
@@ -361,8 +400,8 @@ void osm_command_run(struct osm_call *call, char **words)
 	} else {
 		if (c->run)
 			c->run(call);
-		call->inspector = c->inspector;
 		call->scene = c->inspector ? osm_scene_of(call->sm) : NULL;
+		call->inspector = call->scene ? c->inspector : NULL;
 	}
 }
 
@@ -371,6 +410,7 @@ void osm_command_conclude(struct osm_call *call)
 	const struct osm_sm *sm = call->sm;
 
 	osm_answer_set(call->answer, "summary:s", sm->status);
+	add_findings(sm, call->answer);
 	if (call->awaits_handover ? sm->election.state == IB_SM_MASTER
 				  : !sm->up || !sm->settled)
 		osm_answer_refuse(

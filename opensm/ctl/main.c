@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "complib/text.h"
@@ -139,6 +140,19 @@ static void clear_flags(struct osm_flags *f)
 	g_strfreev(f->without);
 }
 
+static bool would_overwrite_input(const struct osm_flags *f)
+{
+	const char *inputs[] = { f->topology, f->conf, f->partitions };
+	struct stat out, in;
+
+	for (size_t i = 0; f->output && i < G_N_ELEMENTS(inputs); i++)
+		if (inputs[i] && !stat(inputs[i], &in) &&
+		    !stat(f->output, &out) && S_ISREG(in.st_mode) &&
+		    in.st_dev == out.st_dev && in.st_ino == out.st_ino)
+			return true;
+	return false;
+}
+
 static int carry_out(const struct osm_flags *f, char **words,
 		     JsonObject **answer)
 {
@@ -156,6 +170,12 @@ static int carry_out(const struct osm_flags *f, char **words,
 			*answer,
 			words[1] ? "this command takes only flags; see --help"
 				 : "name the fabric with --topology FILE");
+		return OSM_EXIT_USAGE;
+	}
+	if (would_overwrite_input(f)) {
+		osm_answer_refuse(
+			*answer,
+			"the page would overwrite a file that it is made from");
 		return OSM_EXIT_USAGE;
 	}
 	if (verifies) {

@@ -176,7 +176,7 @@ static void describe(const struct trial *t, bool draws, JsonObject *answer)
 
 	for (unsigned i = 0; i < t->notes.count; i++)
 		cut_off += g_str_equal(t->notes.at[i].event, "node.gone");
-	osm_answer_set(answer, "ok:b", view && !has_loop(t));
+	osm_answer_set(answer, "ok:b", view && !has_loop(t) && !t->lost_ports);
 	if (view)
 		osm_answer_set(answer,
 			       "switches:u host_ports:u nodes_cut_off:u "

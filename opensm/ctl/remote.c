@@ -10,6 +10,8 @@
 #include "opensm/control/control.h"
 #include "opensm/ctl/parts.h"
 
+enum { PATIENCE_SECONDS = 15 };
+
 /* NULL after a refusal. */
 static char *find_socket(const struct osm_flags *flags, JsonObject *answer)
 {
@@ -86,6 +88,13 @@ int osm_ask_daemon(const struct osm_flags *flags, char **words,
 
 	if (!daemon)
 		return OSM_EXIT_UNREACHED;
+	/* The others take as long as the fabric's size asks. */
+	if (g_strv_contains((const char *[]){ "status", "priority", "log-level",
+					      "groups", "path", NULL },
+			    *words))
+		setsockopt(fileno(daemon), SOL_SOCKET, SO_RCVTIMEO,
+			   &(struct timeval){ .tv_sec = PATIENCE_SECONDS },
+			   sizeof(struct timeval));
 	while (getline(&line, &room, daemon) > 0 && !reply)
 		if (!streams)
 			reply = json_from_string(line, NULL);
@@ -96,7 +105,7 @@ int osm_ask_daemon(const struct osm_flags *flags, char **words,
 		return 0;
 	if (!reply || !JSON_NODE_HOLDS_OBJECT(reply)) {
 		osm_answer_refuse(*answer,
-				  "the daemon has closed the connection");
+				  "the daemon has gone, or does not answer");
 		return OSM_EXIT_UNREACHED;
 	}
 	json_object_unref(*answer);

@@ -221,7 +221,8 @@ int osm_verify_fabric(const struct osm_flags *flags, JsonObject *answer)
 		osm_answer_refuse(
 			answer,
 			"cannot read a fabric. This takes an InfiniBand port "
-			"with a link, and the right to send SMPs");
+			"with a link, the right to send SMPs, and one M_Key "
+			"that opens every port");
 		status = OSM_EXIT_UNREACHED;
 	}
 	if (fabric->local && expected &&

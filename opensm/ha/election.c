@@ -1,7 +1,7 @@
 /* SMInfo, and who yields to whom after a discovery. */
 #include "opensm/ha/parts.h"
 
-enum { MIRROR_LAG_SECONDS = 2 };
+enum { MIRROR_LAG_SECONDS = 2, MOMENT_MS = 400 };
 
 static unsigned own_priority(const struct osm_election *e)
 {
@@ -235,6 +235,25 @@ static bool is_credible(const struct osm_election *e,
 	       OSM_PORT(local, sm_lid) == OSM_PORT(rival->port, lid);
 }
 
+static bool is_among(const GArray *peers, uint64_t guid)
+{
+	for (unsigned i = 0; i < peers->len; i++)
+		if (g_array_index(peers, struct osm_peer, i).info.guid == guid)
+			return true;
+	return false;
+}
+
+/* One that mirrored us a moment ago has had no time to be master. */
+static bool has_just_stood_by(const struct osm_election *e,
+			      const struct osm_peer *peer)
+{
+	const struct osm_reader *reader =
+		osm_feed_reader(&e->feed, peer->info.guid);
+
+	return reader && peer->info.state == IB_SM_STANDBY &&
+	       osm_election_now(e) - reader->seen < OSM_MS(MOMENT_MS);
+}
+
 /* Returns whether one has been master, or has gone, since the last look. */
 static bool update_peers(struct osm_election *e, const struct osm_discovery *d)
 {
@@ -266,6 +285,9 @@ static bool update_peers(struct osm_election *e, const struct osm_discovery *d)
 			}
 		g_array_append_val(peers, peer);
 	}
+	osm_each_peer(e, was)
+		unchanged += !is_among(peers, was->info.guid) &&
+			     has_just_stood_by(e, was);
 	osm_log_news(e->log, &e->said_of_rivals, &notes);
 	e->peers = g_steal_pointer(&peers);
 	return unchanged < before->len;

@@ -25,12 +25,13 @@ struct osm_peer {
 
 struct osm_election {
 	enum ib_sm_state state;
-	bool has_stood_by; /* So the fabric at work is no leftover of our own.
-			    */
-	bool is_yielding;  /* No sweep may start. */
-	/* An admin's orders, which hold until a reload. */
-	bool defers;  /* Hand over, and do not ask for the subnet back. */
-	int priority; /* -1 for that of the options. */
+	bool has_stood_by;  /* So the fabric at work is no leftover of our own.
+			     */
+	bool is_yielding;   /* No sweep may start. */
+	bool copy_is_stale; /* The master answers SMInfo, but not the mirror. */
+			    /* An admin's orders, which hold until a reload. */
+	bool defers;	    /* Hand over, and do not ask for the subnet back. */
+	int priority;	    /* -1 for that of the options. */
 
 	/* Private. */
 	struct osm_mirror_parts parts;
@@ -68,7 +69,11 @@ bool osm_election_decide(struct osm_election *e,
 unsigned osm_election_review(struct osm_election *e);
 /* Our own link is down. */
 void osm_election_suspend(struct osm_election *e);
-bool osm_election_has_heir(const struct osm_election *e);
+/* The standby that a handover would go to, or NULL. */
+const struct osm_peer *osm_election_heir(const struct osm_election *e);
+/* Whether that standby is known to have other partitions. */
+bool osm_election_peer_differs(const struct osm_election *e,
+			       const struct osm_peer *peer);
 /* Between sweeps. False if there is no standby; else `yielded` may follow. */
 bool osm_election_hand_over(struct osm_election *e, bool leaving);
 

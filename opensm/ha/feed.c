@@ -4,12 +4,6 @@
 
 enum { SPARE_BYTES = 1 << 20, PATIENCE_SECONDS = 3, IDLE_SECONDS = 60 };
 
-struct reader {
-	uint64_t guid; /* First, as a key. */
-	uint32_t offset;
-	osm_time seen;
-};
-
 static void add_ledger_news(struct osm_feed *feed)
 {
 	g_autoptr(GHashTable) known = feed->ledger_lines;
@@ -90,13 +84,14 @@ bool osm_feed_answer(struct osm_feed *feed, const struct osm_mad_addr *from,
 		/* In a request, `size` is how much the standby has. */
 		is_new = g_hash_table_add(
 			feed->readers,
-			g_memdup2(&(struct reader){ asker,
-						    wanted.epoch == feed->epoch
-							    ? MIN(wanted.size,
-								  piece.size)
-							    : 0,
-						    feed->last_read },
-				  sizeof(struct reader)));
+			g_memdup2(
+				&(struct osm_reader){
+					asker,
+					wanted.epoch == feed->epoch
+						? MIN(wanted.size, piece.size)
+						: 0,
+					feed->last_read, wanted.policy },
+				sizeof(struct osm_reader)));
 	}
 	memcpy(reply, mad, IB_MAD_HEADER_SIZE);
 	IB_SET(reply, mad, method, IB_METHOD_GET_RESPONSE);
@@ -109,16 +104,24 @@ bool osm_feed_answer(struct osm_feed *feed, const struct osm_mad_addr *from,
 	return is_new;
 }
 
-int64_t osm_feed_lag(const struct osm_feed *feed, uint64_t guid)
+const struct osm_reader *osm_feed_reader(const struct osm_feed *feed,
+					 uint64_t guid)
 {
-	const struct reader *reader =
+	const struct osm_reader *reader =
 		feed->readers ? g_hash_table_lookup(feed->readers, &guid)
 			      : NULL;
 
-	if (!reader || osm_clock_now(feed->parts->clock) - reader->seen >
-			       OSM_SECONDS(PATIENCE_SECONDS))
-		return -1;
-	return (int64_t)feed->stream->len - reader->offset;
+	return reader && osm_clock_now(feed->parts->clock) - reader->seen <=
+				       OSM_SECONDS(PATIENCE_SECONDS)
+		       ? reader
+		       : NULL;
+}
+
+int64_t osm_feed_lag(const struct osm_feed *feed, uint64_t guid)
+{
+	const struct osm_reader *reader = osm_feed_reader(feed, guid);
+
+	return reader ? (int64_t)feed->stream->len - reader->offset : -1;
 }
 
 uint32_t osm_feed_mark(const struct osm_feed *feed)

@@ -17,7 +17,7 @@ static bool is_better(const struct osm_peer *a, const struct osm_peer *b)
 			      : a->info.guid < b->info.guid);
 }
 
-static const struct osm_peer *heir_of(const struct osm_election *e)
+const struct osm_peer *osm_election_heir(const struct osm_election *e)
 {
 	const struct osm_peer *heir = NULL;
 
@@ -29,9 +29,13 @@ static const struct osm_peer *heir_of(const struct osm_election *e)
 	return heir;
 }
 
-bool osm_election_has_heir(const struct osm_election *e)
+bool osm_election_peer_differs(const struct osm_election *e,
+			       const struct osm_peer *peer)
 {
-	return heir_of(e);
+	const struct osm_reader *reader =
+		osm_feed_reader(&e->feed, peer->info.guid);
+
+	return reader && reader->policy != e->parts.settings->policy_digest;
 }
 
 /* If no answer came, it may have arrived even so. Both then time out and elect.
@@ -70,7 +74,7 @@ void osm_election_go_on_yielding(struct osm_election *e)
 bool osm_election_hand_over(struct osm_election *e, bool leaving)
 {
 	const struct osm_peer *heir =
-		e->state == IB_SM_MASTER ? heir_of(e) : NULL;
+		e->state == IB_SM_MASTER ? osm_election_heir(e) : NULL;
 
 	e->is_leaving = leaving;
 	if (!heir || e->is_yielding)
@@ -89,7 +93,7 @@ bool osm_election_hand_over(struct osm_election *e, bool leaving)
 
 unsigned osm_election_review(struct osm_election *e)
 {
-	const struct osm_peer *heir = heir_of(e);
+	const struct osm_peer *heir = osm_election_heir(e);
 	int64_t lag = heir ? osm_feed_lag(&e->feed, heir->info.guid) : -1;
 	unsigned seconds = 0;
 

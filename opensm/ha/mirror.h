@@ -36,6 +36,14 @@ void osm_piece_unpack(struct osm_piece *piece, const uint8_t *mad);
 uint8_t *osm_piece_pack(uint8_t *mad, struct osm_piece piece,
 			const struct osm_settings *settings);
 
+/* A standby, as of its last request. */
+struct osm_reader {
+	uint64_t guid; /* First, as a key. */
+	uint32_t offset;
+	osm_time seen;
+	uint32_t policy;
+};
+
 /* The master's end. Zero it, and set `parts`. */
 struct osm_feed {
 	const struct osm_mirror_parts *parts;
@@ -51,6 +59,9 @@ bool osm_feed_answer(struct osm_feed *feed, const struct osm_mad_addr *from,
 /* After each sweep. */
 void osm_feed_update(struct osm_feed *feed);
 void osm_feed_end(struct osm_feed *feed);
+/* NULL if that port has not asked lately. */
+const struct osm_reader *osm_feed_reader(const struct osm_feed *feed,
+					 uint64_t guid);
 /* How many bytes that standby lacks; -1 if it does not mirror. */
 int64_t osm_feed_lag(const struct osm_feed *feed, uint64_t guid);
 /* Equal to a standby's osm_mirror_mark() if it lacks nothing. */

@@ -2,7 +2,13 @@
 #include "opensm/ha/parts.h"
 
 /* OpenSM's defaults count as unset, since sites' files spell them out. */
-enum { USUAL_MS = 10000, USUAL_MISSES = 4, KIN_MS = 250, KIN_MISSES = 8 };
+enum {
+	USUAL_MS = 10000,
+	USUAL_MISSES = 4,
+	KIN_MS = 250,
+	KIN_MISSES = 8,
+	STALE_SECONDS = 10
+};
 
 static osm_time period(const struct osm_election *e)
 {
@@ -49,7 +55,7 @@ static void report(struct osm_election *e)
 	const struct osm_mirror *mirror = &e->mirror;
 	g_auto(osm_notes) notes = { 0 };
 	g_autofree char *status = NULL;
-	unsigned before = e->said.count;
+	unsigned before = e->said.count << 1 | e->copy_is_stale;
 
 	if (mirror->policy_differs)
 		osm_note(&notes, OSM_LOG_ERROR, "sm.differs",
@@ -61,7 +67,14 @@ static void report(struct osm_election *e)
 			 "Our lmc, subnet_prefix, M_Key or routing options "
 			 "differ from the master's, so a takeover would change "
 			 "the fabric.");
-	if (mirror->whole) {
+	e->copy_is_stale = mirror->whole && e->alive - mirror->heard >
+						    OSM_SECONDS(STALE_SECONDS);
+	if (e->copy_is_stale) {
+		osm_note(
+			&notes, OSM_LOG_ERROR, "sm.differs",
+			"The master runs, but no longer shares its state. Give "
+			"both the same sm_key, sa_key and allowed_sm_guids.");
+	} else if (mirror->whole) {
 		osm_note(&notes, OSM_LOG_INFO, "sm.mirrored",
 			 "We hold a copy of the master's LIDs and SA records, "
 			 "and keep it up to date.");
@@ -71,9 +84,12 @@ static void report(struct osm_election *e)
 	osm_log_news(e->log, &e->said, &notes);
 	status = g_strdup_printf(
 		"Standing by for 0x%016" PRIx64 "%s%s", e->master.info.guid,
-		mirror->whole ? ", with a copy of its state" : "",
+		e->copy_is_stale ? "; OUR COPY IS STALE"
+		: mirror->whole	 ? ", with a copy of its state"
+				 : "",
 		mirror->policy_differs ? "; OUR PARTITIONS DIFFER" : "");
-	if (before != e->said.count || e->alive == e->master.since)
+	if (before != (e->said.count << 1 | e->copy_is_stale) ||
+	    e->alive == e->master.since)
 		e->hooks.status(e->hooks.data, status);
 }
 

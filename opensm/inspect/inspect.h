@@ -6,7 +6,7 @@
 #include "opensm/agents/agents.h"
 #include "opensm/inspect/answer.h"
 
-enum osm_mark { OSM_UNMARKED, OSM_DAMPED, OSM_DRAINED };
+enum osm_mark { OSM_UNMARKED, OSM_DAMPED, OSM_DRAINED, OSM_LOST };
 
 /* Counted references; never changed once shared. The arrays are by osm_port_id.
  */
@@ -55,6 +55,8 @@ typedef void osm_inspector(const struct osm_scene *scene, char **names,
 			   JsonObject *answer);
 osm_inspector osm_inspect_nodes, osm_inspect_links, osm_inspect_counters,
 	osm_inspect_partitions, osm_inspect_path;
+/* The cables that are down, damped or congested, or have errors. */
+osm_inspector osm_inspect_troubles;
 /* All that the page of `osmctl report` draws. */
 osm_inspector osm_inspect_picture;
 

@@ -101,14 +101,15 @@ const struct osm_port *osm_find_port(const struct osm_view *view,
 	if (count == 1)
 		return port;
 	if (count)
-		osm_answer_refuse(
-			answer,
-			"%u nodes are called '%s'; give a GUID or a LID", count,
-			name);
+		osm_answer_refuse(answer,
+				  "%u nodes are called '%s', such as %s; give "
+				  "a GUID or a LID",
+				  count, name, port->node->label);
 	else
 		osm_answer_refuse(answer,
 				  "no node in the fabric has the description, "
-				  "GUID or LID '%s'",
+				  "GUID or LID '%s'; one that is off or "
+				  "unplugged is not in it",
 				  name);
 	return NULL;
 }
@@ -127,7 +128,7 @@ const char *osm_cable_state(const struct osm_scene *scene,
 	unsigned mark =
 		MAX(scene->marks[port->id], scene->marks[port->peer->id]);
 
-	if (osm_port_state(port) != IB_STATE_ACTIVE)
+	if (osm_port_state(port) != IB_STATE_ACTIVE || mark == OSM_LOST)
 		return "down";
 	if (mark)
 		return mark == OSM_DRAINED ? "drained" : "damped";

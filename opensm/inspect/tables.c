@@ -72,6 +72,25 @@ void osm_inspect_links(const struct osm_scene *scene, char **names,
 			add_link(scene, port, answer);
 }
 
+void osm_inspect_troubles(const struct osm_scene *scene, char **names,
+			  JsonObject *answer)
+{
+	osm_answer_list(answer, "troubled_links");
+	osm_each_port(scene->view->fabric, port) {
+		const char *state = osm_speaks_for_cable(port)
+					    ? osm_cable_state(scene, port)
+					    : "active";
+
+		if (!g_str_equal(state, "active") &&
+		    !g_str_equal(state, "drained"))
+			osm_answer_set(osm_answer_cable(
+					       osm_answer_row(answer,
+							      "troubled_links"),
+					       port),
+				       "state:s", state);
+	}
+}
+
 void osm_inspect_counters(const struct osm_scene *scene, char **names,
 			  JsonObject *answer)
 {
@@ -178,9 +197,8 @@ static const char *add_hops(const struct osm_scene *scene,
 			osm_answer_cable(osm_answer_row(answer, "hops"), at),
 			"gbps:f state:s", gbps_of(at),
 			osm_cable_state(scene, at));
-		why = osm_port_state(at) == IB_STATE_ACTIVE
-			      ? why
-			      : "a link on the way is not active";
+		if (g_str_equal(osm_cable_state(scene, at), "down"))
+			why = "a link on the way is not active";
 	}
 	return why;
 }

@@ -125,7 +125,7 @@ static void end_window(void *data)
 
 		if (repeat->count <= MOST_REPEATS)
 			continue;
-		text = g_strdup_printf("%u more times within %d s: %s",
+		text = g_strdup_printf("%u more within %d s: %s",
 				       repeat->count - MOST_REPEATS,
 				       WINDOW_SECONDS, repeat->note.text);
 		write_line(log, &(struct osm_note){ repeat->note.level,

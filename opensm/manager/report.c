@@ -70,11 +70,13 @@ void osm_sweep_log_engine(struct osm_sm *sm)
 		osm_log_event(sm->log, OSM_LOG_INFO, "routing.done",
 			      "Routed by %s.", is);
 	if (plan->transition.may_deadlock)
-		osm_log_event(sm->log, OSM_LOG_INFO, "routing.mixed",
-			      "Routes move in %u waves. No packet will circle, "
-			      "but while old and new routes mix, a credit loop "
-			      "is not ruled out.",
-			      plan->transition.n_waves);
+		osm_log_event(
+			sm->log, OSM_LOG_INFO, "routing.mixed",
+			"Routes move in %u wave%s. No packet will circle, "
+			"but while old and new routes mix, a credit loop "
+			"is not ruled out.",
+			plan->transition.n_waves,
+			plan->transition.n_waves == 1 ? "" : "s");
 }
 
 static void announce(struct osm_sm *sm, unsigned faults)

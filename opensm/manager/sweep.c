@@ -180,7 +180,8 @@ static void planned(void *data)
 	    sweep->plan.routes == sm->fabric->routes)
 		osm_log_event(sm->log, OSM_LOG_INFO, "routing.adopted",
 			      "The switches' tables are sound, and are kept.%s",
-			      sweep->discovery.inherits
+			      sweep->discovery.inherits &&
+					      !sm->election.master_is_kin
 				      ? " Another manager made them; to "
 					"replace them, "
 					"change routing_engine, such as to "
@@ -256,6 +257,9 @@ void osm_sweep_let_go(struct osm_sm *sm)
 	if (sm->election.state == IB_SM_STANDBY) {
 		sm->has_programmed = false;
 		sm->wants_fresh = true;
+		for (unsigned topic = OSM_TOPIC_FABRIC;
+		     topic <= OSM_TOPIC_PARTITIONS; topic++)
+			osm_notes_clear(&sm->said[topic]);
 	}
 	osm_election_suspend(&sm->election);
 }

@@ -142,6 +142,21 @@ static bool fits_all(const struct osm_routes *routes,
 	return true;
 }
 
+static void check_drains(const struct osm_plan_request *request,
+			 struct osm_notes *notes)
+{
+	const struct osm_port *needy =
+		g_hash_table_size(request->ledger->drains)
+			? osm_drains_cut_off(request->fabric, request->ledger)
+			: NULL;
+
+	if (needy)
+		osm_note(notes, OSM_LOG_ERROR, "drain.needed",
+			 "What is drained carries traffic again, as %s has no "
+			 "other way. Leave it plugged in.",
+			 osm_port_label(needy).text);
+}
+
 bool osm_plan_make(struct osm_plan *plan,
 		   const struct osm_plan_request *request,
 		   struct osm_notes *notes)
@@ -169,6 +184,7 @@ bool osm_plan_make(struct osm_plan *plan,
 		if (osm_is_end_port(port))
 			plan->ports[port->id].m_key =
 				osm_secret_key(&secret, port->guid);
+	check_drains(request, notes);
 	routing.graph = graph = osm_plan_graph(plan, request);
 	if (!graph->n_switches)
 		return true;

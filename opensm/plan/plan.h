@@ -67,6 +67,10 @@ static inline uint16_t osm_plan_pkey(const struct osm_plan *plan,
 				   : 0;
 }
 
+/* A port of the smaller part, if the drains part the hosts; else NULL. */
+const struct osm_port *osm_drains_cut_off(const struct osm_fabric *fabric,
+					  const struct osm_ledger *ledger);
+
 /* The parts of osm_plan_make(). */
 struct osm_graph *osm_plan_graph(struct osm_plan *plan,
 				 const struct osm_plan_request *request);

@@ -60,7 +60,7 @@ static void agree_on_lanes(struct osm_program *p, struct osm_port *port)
 		osm_set_port(p, port, IB_STATE_NO_CHANGE);
 }
 
-static void arm(struct osm_program *p, struct osm_port *port)
+static void arm_port(struct osm_program *p, struct osm_port *port)
 {
 	if (is_in(port, IB_STATE_INIT) && is_linked_in(port, IB_STATE_INIT) &&
 	    (!port->num || osm_port_has_planned_vls(p, port->peer)))
@@ -68,6 +68,25 @@ static void arm(struct osm_program *p, struct osm_port *port)
 	else if (port->fresh && !osm_port_is_live(port) &&
 		 !osm_port_is_set(p, port))
 		osm_set_port(p, port, IB_STATE_NO_CHANGE);
+}
+
+/* Its other ports' Sets carry the old M_Key, so those must go first. */
+static bool rekeys_switch(const struct osm_program *p,
+			  const struct osm_port *port)
+{
+	return !port->num && port->m_key != p->plan->ports[port->id].m_key;
+}
+
+static void arm(struct osm_program *p, struct osm_port *port)
+{
+	if (!rekeys_switch(p, port))
+		arm_port(p, port);
+}
+
+static void arm_and_rekey(struct osm_program *p, struct osm_port *port)
+{
+	if (rekeys_switch(p, port))
+		arm_port(p, port);
 }
 
 static void route_sm_if_broken(struct osm_program *p, struct osm_port *port)
@@ -90,7 +109,13 @@ static void route_sm(struct osm_program *p, struct osm_port *port)
 
 static void set_the_rest(struct osm_program *p, struct osm_port *port)
 {
-	if (port->fresh && !osm_port_is_set(p, port))
+	if (port->fresh && !rekeys_switch(p, port) && !osm_port_is_set(p, port))
+		osm_set_port(p, port, IB_STATE_NO_CHANGE);
+}
+
+static void rekey(struct osm_program *p, struct osm_port *port)
+{
+	if (port->fresh && rekeys_switch(p, port) && !osm_port_is_set(p, port))
 		osm_set_port(p, port, IB_STATE_NO_CHANGE);
 }
 
@@ -171,12 +196,14 @@ static const struct {
 	{ osm_revoke_pkeys, osm_review_revoked },
 	{ agree_on_lanes },
 	{ arm },
+	{ arm_and_rekey },
 	{ osm_grant_pkeys, osm_commit_routes },
 	{ osm_set_lanes },
 	{ route_sm_if_broken, .in_waves = true },
 	{ route_others, .in_waves = true },
 	{ route_sm, .in_waves = true },
 	{ set_the_rest },
+	{ rekey },
 	{ check_switch },
 	{ judge_switch, tell_routed },
 	{ activate },

@@ -105,10 +105,24 @@ static struct osm_proof *by_engine(const struct osm_routing_request *request,
 			 name, why->message);
 	else if (why)
 		osm_note(notes, OSM_LOG_WARNING, "routing.engine",
-			 "%s cannot route this fabric, and the next engine "
-			 "takes over: %s.",
-			 name, why->message);
+			 "%s cannot route this fabric%s: %s.", name,
+			 strstr(request->engines, "no_fallback")
+				 ? ""
+				 : ", and the next engine takes over",
+			 why->message);
 	return proof;
+}
+
+const char *osm_engine_with_lanes(const char *list, unsigned nue_lanes)
+{
+	static const char *const names[] = { "torus-2qos", "dfsssp", "lash",
+					     "nue" };
+
+	for (size_t i = 0; list && i < G_N_ELEMENTS(names) - (nue_lanes == 1);
+	     i++)
+		if (strstr(list, names[i]))
+			return names[i];
+	return NULL;
 }
 
 struct osm_proof *osm_route(const struct osm_routing_request *request,
@@ -121,15 +135,21 @@ struct osm_proof *osm_route(const struct osm_routing_request *request,
 	g_autoptr(GError) why = NULL;
 	bool may_repair = previous;
 
-	if (previous && !request->balance)
+	/* Tables that were found lack the SLs that hosts have been given. */
+	if (previous && !request->balance &&
+	    (previous->engine || !request->engines ||
+	     !osm_engine_with_lanes(request->engines,
+				    request->hints->most_lanes)))
 		proof = prove(request, osm_routes_ref(previous),
 			      request->engines && request->hints->allow_loops,
 			      &why);
 	if (!proof && why && !previous->engine) {
-		osm_note(notes, OSM_LOG_INFO, "routing.replaced",
-			 "The switches' tables are not sound, and are mended: "
-			 "%s.",
-			 why->message);
+		if (!request->earlier || request->earlier->routes != previous)
+			osm_note(notes, OSM_LOG_INFO, "routing.replaced",
+				 "The switches' tables are not sound, and are "
+				 "mended: "
+				 "%s.",
+				 why->message);
 		may_repair = why->code != EDEADLK;
 	}
 	for (char **name = names;

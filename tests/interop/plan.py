@@ -28,7 +28,7 @@ class Plan(Case):
             return {re.search(r"[a-z]+\d", point["name"])[0] for point in plan["single_points_of_failure"]}
 
         self.assertEqual(weak(hurt) - weak(whole), {"spine2"})
-        self.assertEqual(self.plan("--without", "leaf3")["host_ports_lost"], 3)
+        self.assertEqual(self.plan("--without", "leaf3", status=1)["host_ports_lost"], 3)
 
     def test_the_estimate_is_close_to_the_audits(self):
         need("ibsim")
@@ -53,6 +53,11 @@ class Plan(Case):
     def test_bad_input_is_named(self):
         for why, *flags in ("nobody", "--without", "nobody"), ("rules:1", "-P", self.write("rules", "a=1: ALL=fill;")):
             self.assertIn(why, json.dumps(self.plan(*flags, status=2)))
+
+    def test_a_report_keeps_its_input(self):
+        net = self.write("net", SAMPLE.read_text())
+        self.osmctl("report", "--topology", net, "-o", "net", status=2)
+        self.assertEqual(net.read_text(), SAMPLE.read_text())
 
     @unittest.skipUnless(REAL.exists(), "no files of real sites")
     def test_real_dumps(self):

@@ -74,7 +74,7 @@ class Commands(Daemon):
         self.start()
         for status, why, *words in [(1, "nobody", "nodes", "nobody"), (2, "usage", "path", "host1"),
                                     (1, "perfmgr TRUE", "counters"), (1, "no standby", "handover"),
-                                    (1, "0 to 15", "priority", "16"), (1, "expected warning", "log-level", "loud"),
+                                    (2, "0 to 15", "priority", "16"), (2, "expected warning", "log-level", "loud"),
                                     (1, "not among", "undrain", "spine1")]:
             self.assertIn(why, self.osmctl(*words, status=status)["error"])
 
@@ -87,6 +87,8 @@ class Commands(Daemon):
         self.assertNotIn("0x0020", self.on("host2", "smpquery", "-D", "pkeys", 0))
         self.osmctl("reload")
         self.assertIn("0x0020", self.on("host2", "smpquery", "-D", "pkeys", 0))
+        self.rules.write_text("red=0x10 : 0x0002c90300000020;\n")
+        self.assertIn("a node's GUID", self.osmctl("reload", "--dry-run")["findings"][0]["message"])
         self.rules.write_text("red=0x10 : ALL=fill;\n")
         self.assertIn("rules:1:", self.osmctl("reload", status=1)["findings"][0]["message"])
         self.assertIn("complaint", self.osmctl("status", status=1))
@@ -96,6 +98,7 @@ class Commands(Daemon):
         self.assertEqual(self.ports_in_use(LEAF2), {1, 2, 3, 7, 8})
         self.osmctl("drain", "spine1")
         self.assertEqual(self.ports_in_use(LEAF2), {1, 2, 3, 8})
+        self.assertIn('cut off "host1"', self.osmctl("drain", "leaf1:1", status=1)["error"])
         for subject in "spine2", "leaf2:8", "leaf3":
             self.assertIn("would cut off", self.osmctl("drain", subject, status=1)["error"])
         self.stop(manager)
@@ -108,12 +111,37 @@ class Commands(Daemon):
         self.assertEqual(self.ports_in_use(LEAF2), {1, 2, 3, 7})
         self.on("host3", OSMCTL, "verify")
 
+    def test_status_names_a_drain_that_is_needed_and_a_bad_cable(self):
+        self.start("perfmgr TRUE\nperfmgr_sweep_time_s 1\n")
+        self.osmctl("drain", "spine1")
+        wait_for(lambda: self.osmctl("counters", "leaf3:8")["counters"], "the first counts")
+        self.ctl("count", "leaf3", 8, "symbol_errors", 9)
+        self.logged("link.errors")
+        self.ctl("cut", "leaf2", 8)
+        self.logged("1 fault")
+        status = self.osmctl("status", status=1)
+        self.assertEqual([finding["event"] for finding in status["findings"]], ["drain.needed"])
+        self.assertEqual([link["state"] for link in status["troubled_links"]], ["errors"])
+
+    def test_a_path_that_no_engine_mends_is_shown_dead(self):
+        self.start("routing_engine ftree,no_fallback\n")
+        hop = self.osmctl("path", "host2", "host5")["hops"][2]
+        self.ctl("cut", hop["from"], hop["from_port"])
+        self.logged("subnet.failed")
+        self.assertEqual(self.osmctl("path", "host2", "host5", status=1)["hops"][2]["state"], "down")
+
     def test_a_handover_takes_the_drains_along(self):
         self.start("sm_priority 9\n")
         self.osmctl("drain", "spine1")
         first = self.dir / "opensm.sock"
         self.env |= {"OSM_CACHE_DIR": str(self.dir / "second"), "RUNTIME_DIRECTORY": str(self.dir / "second")}
-        self.manage(OPENSM, "-P", self.rules, host="host9", until="sm.mirrored")
+        theirs = self.write("theirs", TENANTS.read_text() + "red=0x10 : ALL;\n")
+        self.manage(OPENSM, "-P", theirs, host="host9", until="sm.mirrored")
+        wait_for(lambda: self.osmctl("status", "--socket", first)["other_managers"], "the meeting")
+        self.assertIn("other partitions", self.osmctl("handover", "--socket", first, status=1)["error"])
+        theirs.write_text(TENANTS.read_text())
+        self.osmctl("reload")
+        wait_for(lambda: "has our state" in str(self.osmctl("status", "--socket", first)), "the same rules")
         self.assertIn("does not run the subnet", self.osmctl("nodes", status=1)["error"])
         self.osmctl("handover", "--socket", first)
         self.logged("SUBNET UP")

@@ -94,6 +94,29 @@ static void the_admins_timings_win_but_opensms_defaults_do_not(void)
 	}
 }
 
+static void a_standby_says_when_its_copy_goes_stale(void)
+{
+	g_autofree char *flag =
+		g_strconcat("-F ", test_file("keys.conf", "\n"), NULL);
+	g_autoptr(world) w = pair(flag, "");
+
+	test_file("keys.conf", "sm_key 7\n");
+	osm_sm_reload(w->managers->sm);
+	world_run(w, 12);
+	CHECK_CONTAINS(manager_news(SECOND), "no longer shares its state");
+	CHECK_CONTAINS(SECOND->status, "STALE");
+}
+
+static void a_standby_that_stops_costs_no_survey(void)
+{
+	g_autoptr(world) w = pair("", "");
+
+	world_news(w);
+	world_kill(SECOND);
+	world_run(w, 20);
+	CHECK_TEXT(world_news(w), "");
+}
+
 static void a_lossy_way_is_no_death(void)
 {
 	g_autoptr(world) w = pair("", "");
@@ -313,6 +336,8 @@ static void a_port_has_one_manager(void)
 TEST_MAIN(TEST(a_crash_is_covered_within_5_s),
 	  TEST(a_stop_hands_over_within_1_s),
 	  TEST(the_admins_timings_win_but_opensms_defaults_do_not),
+	  TEST(a_standby_says_when_its_copy_goes_stale),
+	  TEST(a_standby_that_stops_costs_no_survey),
 	  TEST(a_lossy_way_is_no_death),
 	  TEST(other_partitions_are_named_at_once),
 	  TEST(a_host_that_was_off_gets_its_lid_from_the_new_master),

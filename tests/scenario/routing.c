@@ -91,6 +91,29 @@ static void every_engine_routes_or_hands_over(void)
 		}
 }
 
+/* The second cut is on the way by which the first repair is being written. */
+static void a_cut_during_a_repair_costs_one_timeout(void)
+{
+	for (osm_time gap = 0; gap < OSM_MS(5); gap += 100) {
+		g_autoptr(world) w = world_sample();
+		unsigned ms = 0;
+
+		world_launch(w, "-s 0");
+		world_run(w, 1);
+		osm_sim_cut(world_port(w, "leaf3", 7));
+		osm_clock_advance(w->clock, gap);
+		osm_sim_cut(world_port(w, "leaf1", 7));
+		for (; ms < 30000 &&
+		       !strstr(w->managers->status, "18 active links");
+		     ms += 10)
+			osm_clock_advance(w->clock, OSM_MS(10));
+		CHECK(ms < 1000, "%u ms after a gap of %u us", ms,
+		      (unsigned)gap);
+		world_run(w, 1);
+		judge_from_local(w);
+	}
+}
+
 static void a_loop_is_named_and_lanes_break_it(void)
 {
 	g_autoptr(world) w = torus(6, 1);
@@ -139,6 +162,33 @@ static char *sls_of(struct world *w)
 				g_string_append_c(sls, (char)('0' + path.sl));
 		}
 	return g_string_free(sls, FALSE);
+}
+
+/* Rings of three need no second lane, so the tables alone would pass. */
+static void a_torus_keeps_its_sls_through_a_restart(void)
+{
+	g_autoptr(world) w = torus(3, 10);
+	g_autofree char *before = NULL, *after = NULL;
+
+	for (unsigned n = 27; n < 30; n++) {
+		char name[8];
+
+		g_snprintf(name, sizeof(name), "s%u", n);
+		osm_sim_cut(world_port(w, name, 4));
+	}
+
+	for (int start = 0; start < 2; start++) {
+		world_zero_counters(w);
+		route_with(w, "torus-2QoS", "torus_config",
+			   "torus 3 10m 1\nxp_link 0x200000 0x200001\nyp_link "
+			   "0x200000 0x200003\n");
+		*(start ? &after : &before) = sls_of(w);
+	}
+	CHECK(strchr(before, '1'), "%s", before);
+	CHECK_TEXT(after, before);
+	CHECK_EQUAL(w->counters->sets_of[IB_SMP_LFT] +
+			    w->counters->sets_of[IB_SMP_SL2VL],
+		    0);
 }
 
 static void a_torus_keeps_its_sls_through_faults(void)
@@ -307,7 +357,9 @@ static void a_trap_costs_only_its_neighbourhood(void)
 }
 
 TEST_MAIN(TEST(every_engine_routes_or_hands_over),
+	  TEST(a_cut_during_a_repair_costs_one_timeout),
 	  TEST(a_loop_is_named_and_lanes_break_it),
+	  TEST(a_torus_keeps_its_sls_through_a_restart),
 	  TEST(a_torus_keeps_its_sls_through_faults),
 	  TEST(the_engines_follow_their_files),
 	  TEST(a_dump_loads_though_lids_have_moved),

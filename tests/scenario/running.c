@@ -160,7 +160,7 @@ static void floods_are_repressed_and_counted(void)
 	log = world_news(w);
 	CHECK_EQUAL(w->counters->represses, 500);
 	CHECK_CONTAINS(log, "480 more traps within 60 s were not logged");
-	CHECK_CONTAINS(log, "17 more times within 60 s: Trap 129");
+	CHECK_CONTAINS(log, "17 more within 60 s: Trap 129");
 	CHECK_CONTAINS(log, "link.damped");
 	CHECK_EQUAL(count_of(log, "\n"), 6);
 }

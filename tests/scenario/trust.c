@@ -32,6 +32,19 @@ static void each_port_has_its_key_and_the_standby_finds_them(void)
 	CHECK_EQUAL(PORT(5)->info.m_key, key);
 }
 
+static void setting_a_key_loses_no_smp(void)
+{
+	g_autoptr(world) w = world_sample();
+
+	world_launch(w, "-F %s", test_file("keys.conf", KEYED "m_key 0x77\n"));
+	osm_clock_advance(w->clock, OSM_MS(150));
+	CHECK_CONTAINS(world_news(w), "SUBNET UP");
+	test_file("keys.conf", KEYED "m_key 0x78\nhead_of_queue_lifetime 9\n");
+	osm_sm_reload(w->managers->sm);
+	osm_clock_advance(w->clock, OSM_MS(150));
+	CHECK_CONTAINS(world_news(w), "sweep.done");
+}
+
 static void a_recabled_host_comes_back_when_its_lease_ends(void)
 {
 	g_autoptr(world) w = running(KEYED "m_key 0x77\n");
@@ -280,6 +293,7 @@ static void a_flapping_cable_is_avoided_then_readmitted(void)
 }
 
 TEST_MAIN(TEST(each_port_has_its_key_and_the_standby_finds_them),
+	  TEST(setting_a_key_loses_no_smp),
 	  TEST(a_recabled_host_comes_back_when_its_lease_ends),
 	  TEST(a_crash_within_a_change_of_key_locks_nothing),
 	  TEST(a_manager_that_is_not_allowed_gets_nothing),

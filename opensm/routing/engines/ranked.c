@@ -224,7 +224,11 @@ struct osm_routes *osm_ftree(const struct osm_routing_request *request,
 	struct osm_routes *routes = NULL;
 
 	osm_shape_find(&shape, graph, computes);
-	if (shape.n_levels < 2 || shape.n_levels > MOST_LEVELS)
+	if (shape.n_levels < 2)
+		osm_fail(why, EINVAL,
+			 "every switch has compute nodes; name the real ones "
+			 "in cn_guid_file");
+	else if (shape.n_levels > MOST_LEVELS)
 		osm_fail(
 			why, EINVAL,
 			"a fat tree has 2 to %d levels, and this fabric has %u",
