@@ -4,6 +4,7 @@
 enum {
 	MOST_IDLE_ROUNDS = 3, /* In a row, that gain nothing. */
 	MOST_ROUNDS = 30,
+	HASTY_ROUNDS = 2,
 	PAUSE_MS = 100,
 	RETRY_SECONDS = 10,
 };
@@ -321,6 +322,7 @@ static void start_round(void *data)
 	const struct osm_config *config = sweep->settings.config;
 
 	clear_round(sweep);
+	osm_transport_set_impatient(sm->transport, false);
 	sweep->planned = sweep->failed = false;
 	doubt_changed_ports(sm);
 	sweep->discovery = (struct osm_discovery){
@@ -436,6 +438,11 @@ void osm_sweep_for_links(struct osm_sm *sm, uint16_t switch_lid, osm_time delay)
 		sm->sweep.owes_balance = true;
 		osm_timer_start(&sm->sweep.pause, delay);
 	}
+	/* The round's paths may have broken, and the next one finds new ones.
+	 */
+	if (sm->sweep.running && sm->sweep.focused &&
+	    sm->sweep.rounds <= HASTY_ROUNDS)
+		osm_transport_set_impatient(sm->transport, true);
 	g_hash_table_add(sm->stirred_lids, GUINT_TO_POINTER(switch_lid));
 	osm_sweep_request(sm, "trap 128", delay);
 	/* Traps must not put the timed sweep off for ever. */

@@ -44,7 +44,7 @@ struct osm_transport {
 	void (*done)(void *data);
 	void *data;
 	unsigned batch, fed, count, unfinished;
-	bool abandoned;
+	bool abandoned, impatient, has_given_up;
 };
 
 static void offer_turn(struct wire *w, struct osm_lane *lane)
@@ -135,7 +135,8 @@ static void take_turn(struct wire *w)
 
 	lane->in_turn.data = NULL;
 	if (w->halted || request->owner->abandoned ||
-	    lane->misses >= MOST_MISSES || !transmit(w, request))
+	    request->owner->has_given_up || lane->misses >= MOST_MISSES ||
+	    !transmit(w, request))
 		finish(w, request, OSM_SMP_SILENCE);
 	offer_turn(w, lane);
 }
@@ -216,6 +217,7 @@ static void time_out(void *data, uint32_t tid)
 	struct request *request = take_off_wire(data, tid);
 
 	if (request) {
+		request->owner->has_given_up = request->owner->impatient;
 		miss(data, request);
 		pump(data);
 	}
@@ -346,6 +348,12 @@ struct osm_transport *osm_transport_fork(struct osm_transport *t)
 bool osm_transport_is_running(const struct osm_transport *t)
 {
 	return t->done;
+}
+
+void osm_transport_set_impatient(struct osm_transport *t, bool impatient)
+{
+	t->impatient = impatient;
+	t->has_given_up &= impatient;
 }
 
 void osm_transport_abandon(struct osm_transport *t)

@@ -99,5 +99,8 @@ bool osm_transport_is_running(const struct osm_transport *transport);
 void osm_transport_abandon(struct osm_transport *transport);
 /* Sends and calls nothing more. Returns how many responses are still due. */
 unsigned osm_transport_halt(struct osm_transport *transport);
+/* While it is set, the first timeout makes all further SMPs fail unsent. */
+void osm_transport_set_impatient(struct osm_transport *transport,
+				 bool impatient);
 
 #endif

@@ -345,8 +345,10 @@ static void all_heals_and_no_key_strays(void)
 
 static void seeds_that_once_failed(void)
 {
-	static const uint32_t seeds[] = { 478,	548,  709,  775,  975, 1347,
-					  1438, 1897, 2723, 3105, 3946, 5118, 5295, 5445, 5683, 6143, 6151, 6929, 7767, 8719 };
+	static const uint32_t seeds[] = { 478,	548,  709,  775,  975,
+					  1347, 1438, 1897, 2723, 3105,
+					  3946, 5118, 5295, 5445, 5683,
+					  6143, 6151, 6929, 7767, 8719 };
 
 	for (size_t i = 0; i < G_N_ELEMENTS(seeds); i++)
 		run_seed(seeds[i]);

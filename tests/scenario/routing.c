@@ -91,27 +91,43 @@ static void every_engine_routes_or_hands_over(void)
 		}
 }
 
-/* The second cut is on the way by which the first repair is being written. */
+static unsigned ms_to_repair(const char *leaf, unsigned port, osm_time gap)
+{
+	g_autoptr(world) w = world_sample();
+	unsigned ms = 0;
+	const char *log;
+
+	world_launch(w, "-s 0");
+	world_run(w, 1);
+	osm_sim_set_faults(w->sim, &(struct osm_sim_faults){ .latency = 50 });
+	osm_sim_cut(world_port(w, "leaf3", 7));
+	osm_clock_advance(w->clock, gap);
+	osm_sim_cut(world_port(w, leaf, port));
+	for (; ms < 30000 && (strstr(w->managers->status, "20 active") ||
+			      strstr(w->managers->status, "19 active") ||
+			      strstr(w->managers->status, "fault"));
+	     ms += 10)
+		osm_clock_advance(w->clock, OSM_MS(10));
+	judge_from_local(w);
+	log = world_news(w);
+	CHECK(!strstr(log, "silent") && !strstr(log, "failed"), "%s", log);
+	return ms;
+}
+
+/* The second cut may be on the way of the first repair's SMPs. */
 static void a_cut_during_a_repair_costs_one_timeout(void)
 {
-	for (osm_time gap = 0; gap < OSM_MS(5); gap += 100) {
-		g_autoptr(world) w = world_sample();
-		unsigned ms = 0;
+	for (unsigned cable = 0; cable < 8; cable++)
+		for (osm_time gap = 0; cable != 4 && gap < OSM_MS(6);
+		     gap += 250) {
+			char leaf[] = {
+				'l', 'e', 'a', 'f', (char)('1' + cable / 2), 0
+			};
+			unsigned ms = ms_to_repair(leaf, 7 + cable % 2, gap);
 
-		world_launch(w, "-s 0");
-		world_run(w, 1);
-		osm_sim_cut(world_port(w, "leaf3", 7));
-		osm_clock_advance(w->clock, gap);
-		osm_sim_cut(world_port(w, "leaf1", 7));
-		for (; ms < 30000 &&
-		       !strstr(w->managers->status, "18 active links");
-		     ms += 10)
-			osm_clock_advance(w->clock, OSM_MS(10));
-		CHECK(ms < 1000, "%u ms after a gap of %u us", ms,
-		      (unsigned)gap);
-		world_run(w, 1);
-		judge_from_local(w);
-	}
+			CHECK(ms < 1000, "%s:%u after %u us: %u ms", leaf,
+			      7 + cable % 2, (unsigned)gap, ms);
+		}
 }
 
 static void a_loop_is_named_and_lanes_break_it(void)
