@@ -116,29 +116,26 @@ def counters():
 
 
 def busy():
-    """A standby waits for 2 s, so the loop must never be silent for so long."""
-    daemon = subprocess.Popen(
-        [OURS, "-F", os.devnull, "-f", os.devnull, "--sim_topology",
-         file_of("fattree3:56 --cut 100")], env=os.environ | {
-             "RUNTIME_DIRECTORY": scratch.name,
-             "OSM_CACHE_DIR": scratch.name + "/busy"
-         })
-    ask = ["opensm/ctl/osmctl", "--socket", scratch.name]
-    while subprocess.run([*ask, "priority"], capture_output=True).returncode and daemon.poll() is None:
-        time.sleep(0.01)
-    waits = []
+    """How long the loop, which also answers a standby's polls, keeps a trivial command waiting."""
+    folder = Path(tempfile.mkdtemp(dir=scratch.name))
+    log, waits = folder / "log", []
+    daemon = subprocess.Popen([OURS, "-F", os.devnull, "-f", log, "--sim_topology", file_of("fattree3:56 --cut 100")],
+                              env=os.environ | {"RUNTIME_DIRECTORY": folder, "OSM_CACHE_DIR": folder})
+    ask = ["opensm/ctl/osmctl", "--socket", folder]
 
-    def status():
-        began = time.monotonic()
-        said = subprocess.run([*ask, "status"], capture_output=True).stdout
-        waits.append(time.monotonic() - began)
-        return said
-
-    while b"active links" not in status() and daemon.poll() is None:
+    def answers():
+        assert daemon.poll() is None
         time.sleep(0.02)
+        began = time.monotonic()
+        failed = subprocess.run([*ask, "priority"], capture_output=True).returncode
+        waits.append(time.monotonic() - began)
+        return not failed
+
+    while not answers() or "SUBNET UP" not in log.read_text():
+        pass
     with subprocess.Popen([*ask, "rebalance"], stdout=subprocess.DEVNULL) as rebalance:
         while rebalance.poll() is None:
-            status()
+            answers()
     daemon.terminate()
     assert daemon.wait() == 0 and rebalance.returncode == 0
     print(f"fattree3:56 --cut 100 on sim, start and rebalance: longest wait for an answer {max(waits):.2f} s")
@@ -152,6 +149,7 @@ def bandwidth():
         "dragonfly+:9:16": "minhop",
         "torus:6x6x6:4": "nue",
         "torus:5x5:2": "nue",
+        "torus:4x4x3:2": "dor",
         "random:128:8:8 --seed 7": "nue"
     }
     if REAL.exists():
@@ -210,6 +208,9 @@ def sizes():
         print(f"fattree3:{radix}: {row['lids']} LIDs routed and proved in {row['seconds']} s; up on sim in "
               f"{time.monotonic() - started:.1f} s with {rows[-1]['mb']} MB, the simulator's included", flush=True)
     plot(rows, Path("scaling.svg"))
+    for radix in 24, 36, 48, 56:
+        shape = f"fattree3:{radix} --cut 100"
+        print(f"{shape}: routed and proved in {in_process('routes', shape)['seconds']} s", flush=True)
 
 
 PARTS = {part.__name__: part for part in (bringup, repair, counters, busy, bandwidth, computing, sizes)}
