@@ -68,8 +68,10 @@ void osm_graph_unref(struct osm_graph *graph)
 osm_switch_id osm_graph_find(const struct osm_graph *graph, uint64_t guid)
 {
 	const struct osm_graph_switch *found =
-		bsearch(&guid, graph->switches, graph->n_switches,
-			sizeof(*found), osm_compare_u64);
+		graph->n_switches
+			? bsearch(&guid, graph->switches, graph->n_switches,
+				  sizeof(*found), osm_compare_u64)
+			: NULL;
 
 	return found ? (osm_switch_id)(found - graph->switches) : OSM_NO_SWITCH;
 }

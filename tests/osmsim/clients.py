@@ -14,8 +14,9 @@ class Clients(Served):
 
         def run(host, flows):
             for flow in flows:
-                self.assertIn('" PASS', self.on(host, "osmtest", *flow.split(), "-i", "inventory", "-l", "/dev/null"),
-                              flow)
+                log = self.write(f"{host}.osmtest", "")
+                said = self.on(host, "osmtest", *flow.split(), "-i", "inventory", "-l", log, status=None)
+                self.assertIn('" PASS', said, flow + log.read_text(errors="replace")[-3000:])
 
         with concurrent.futures.ThreadPoolExecutor() as pool:
             list(pool.map(run, ["host5", "host9"], flows))
