@@ -24,7 +24,8 @@ class Clients(Served):
     def test_opensm_brings_a_fabric_up_and_passes_osmtest(self):
         need(PEER)
         self.serve()
-        self.manage(PEER)
+        # Each of OpenSM's sweeps may reach a switch by another port, which osmtest takes for a fault.
+        self.manage(PEER, "-s", 0, "-F", self.write("conf", "sweep_on_trap FALSE\n"))
         self.osmtest(["-f a"], ["-f q"])
 
     def test_opensm_with_a_higher_priority_gets_the_subnet(self):
