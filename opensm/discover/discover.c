@@ -123,6 +123,14 @@ static void follow_edge(struct osm_discovery *d, const struct edge *edge)
 		osm_bar(d, port, osm_lie_in_node(&edge->info, false));
 		return;
 	}
+	/* Something of another shape has taken its GUID since the last sweep.
+	 */
+	if (edge->trusted &&
+	    g_hash_table_lookup(d->fabric->by_guid, port->last_peer->node) !=
+		    port->last_peer->node) {
+		port->unanswered = true;
+		return;
+	}
 	far = edge->trusted ? port->last_peer : identify(d, edge);
 	if (!far)
 		return;
