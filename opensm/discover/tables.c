@@ -63,7 +63,8 @@ static void got_audited(void *data, const struct osm_smp *smp)
 
 	if (smp->status)
 		return;
-	osm_bit_clear(node->lft_doubtful, smp->attr_mod);
+	if (d->audit)
+		osm_bit_clear(node->lft_doubtful, smp->attr_mod);
 	if (memcmp(row + smp->attr_mod * IB_LFT_BLOCK_SIZE, smp->data,
 		   IB_LFT_BLOCK_SIZE) != 0) {
 		osm_bit_clear(node->lft_known, smp->attr_mod);
@@ -145,7 +146,8 @@ static void read_once(struct osm_discovery *d, struct osm_node *node)
 		if (d->audit && port->pkeys_doubtful)
 			port->pkeys_known = port->pkeys_doubtful = false;
 	}
-	if (d->audit && osm_routes_find(d->fabric->routes, node->guid))
+	if ((d->audit || d->heavy) &&
+	    osm_routes_find(d->fabric->routes, node->guid))
 		audit(d, node);
 	if (d->walk->read_routes && d->inherits)
 		osm_check_leftovers(d, node);

@@ -118,15 +118,30 @@ const struct osm_peer *osm_election_peer(const struct osm_election *e,
 	return find_peer(e->peers, guid);
 }
 
-/* One that read our feed a moment ago has had no time to be master. */
-static bool has_just_stood_by(const struct osm_election *e,
-			      const struct osm_peer *peer)
+static bool has_just_read_feed(const struct osm_election *e,
+			       const struct osm_peer *peer)
 {
 	const struct osm_reader *reader =
 		osm_feed_reader(&e->feed, peer->info.guid);
 
-	return reader && peer->info.state == IB_SM_STANDBY &&
+	return reader &&
 	       osm_election_now(e) - reader->seen < OSM_MS(JUST_NOW_MS);
+}
+
+bool osm_election_has_rival(const struct osm_election *e)
+{
+	osm_each_peer(e, peer)
+		if (peer->info.state == IB_SM_MASTER &&
+		    !has_just_read_feed(e, peer))
+			return true;
+	return false;
+}
+
+/* One that read our feed a moment ago has had no time to be master. */
+static bool has_just_stood_by(const struct osm_election *e,
+			      const struct osm_peer *peer)
+{
+	return peer->info.state == IB_SM_STANDBY && has_just_read_feed(e, peer);
 }
 
 /* Returns whether a peer may have been master since the last discovery. */

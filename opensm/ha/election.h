@@ -125,6 +125,8 @@ void osm_election_suspend(struct osm_election *e);
 /* As the last whole discovery found it; or NULL. */
 const struct osm_peer *osm_election_peer(const struct osm_election *e,
 					 uint64_t guid);
+/* For a master: whether that discovery found another master too. */
+bool osm_election_has_rival(const struct osm_election *e);
 /* For a standby: whether its policy or its file is not the master's. */
 bool osm_election_partitions_differ(const struct osm_election *e);
 /* Returns the standby that a handover would go to, or NULL. */

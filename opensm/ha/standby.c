@@ -176,6 +176,10 @@ void osm_election_watch(struct osm_election *e)
 {
 	osm_time now = osm_election_now(e), left;
 
+	/* It may die before we have copied its charter, which names it. */
+	if (e->master.shares_charter)
+		osm_tenants_note_manager(e->replica.tenants,
+					 e->master.info.guid, true);
 	e->watch.mirror = judge_mirror(e);
 	report_faults(e);
 	report_status(e);

@@ -8,7 +8,7 @@
 enum {
 	POLL_MS = 1,
 	MAX_READINGS = 3,
-	/* By then a Set that timed out has landed, if it ever will. */
+	/* By then a Set that timed out has nearly always landed. */
 	REREAD_MS = 1000,
 	STANDBY_TIMEOUT_S = 10,
 };
@@ -89,17 +89,22 @@ static bool is_as_edited(const struct osm_sm *sm, const struct osm_port *port,
 					   edited->pkey));
 }
 
-static bool has_set_in_flight(const struct osm_port *port)
+static bool has_set_in_flight(const struct osm_sm *sm,
+			      const struct osm_port *port)
 {
 	const struct osm_port *facing = osm_facing_port(port);
 
-	return osm_physical_port(port)->pkeys_doubtful ||
-	       (facing && facing->pkeys_doubtful);
+	return osm_sm_now(sm) - sm->next.doubted_at < OSM_MS(REREAD_MS) &&
+	       (osm_physical_port(port)->pkeys_doubtful ||
+		(facing && facing->pkeys_doubtful));
 }
 
 static void take_reading(struct osm_sm *sm, struct osm_receipt *receipt)
 {
-	bool is_last = ++receipt->n_readings == MAX_READINGS, is_whole = true;
+	bool is_last = ++receipt->n_readings == MAX_READINGS;
+	/* Another master may still write what it planned before the change. */
+	bool has_rival = osm_election_has_rival(&sm->election);
+	bool is_whole = !has_rival;
 
 	osm_each_edited_port(receipt, edited) {
 		const struct osm_end *end =
@@ -110,7 +115,7 @@ static void take_reading(struct osm_sm *sm, struct osm_receipt *receipt)
 			continue;
 		edited->outcome = end ? OSM_PORT_DONE : OSM_PORT_ABSENT;
 		if (!end || (is_as_edited(sm, end->port, edited) &&
-			     (is_last || !has_set_in_flight(end->port))))
+			     (is_last || !has_set_in_flight(sm, end->port))))
 			continue;
 		edited->outcome = OSM_PORT_FAILED;
 		if (!edited->name)
@@ -121,6 +126,12 @@ static void take_reading(struct osm_sm *sm, struct osm_receipt *receipt)
 		is_whole = false;
 		ref = osm_port_ref_of(end->port);
 		g_array_append_val(sm->edits.doubted_ports, ref);
+	}
+	if (is_last && has_rival) {
+		conclude(
+			receipt, OSM_EDIT_INCOMPLETE,
+			"the change stands, but a second master runs and may undo it; repeat it once that manager stands by");
+		return;
 	}
 	if (is_whole || is_last) {
 		receipt->stage = OSM_RECEIPT_MIRRORING;
@@ -137,7 +148,7 @@ static void take_reading(struct osm_sm *sm, struct osm_receipt *receipt)
 static void doubt_table(struct osm_port *port)
 {
 	if (port)
-		port->pkeys_known = port->pkeys_doubtful = false;
+		port->pkeys_known = false;
 }
 
 void osm_edits_doubt_ports(struct osm_sm *sm)
@@ -183,6 +194,7 @@ static void await_standbys(const struct osm_sm *sm, struct osm_receipt *receipt)
 	osm_each_clause(t->charter, OSM_MANAGER, manager)
 		known += manager->id != sm->port_guid &&
 			 !osm_election_peer(&sm->election, manager->id);
+	known = MAX(known, sm->term->follows_stranger);
 	receipt->n_managers_without = known - MIN(known, receipt->n_copies);
 	osm_each_edited_port(receipt, edited)
 		has_failed |= edited->outcome == OSM_PORT_FAILED;

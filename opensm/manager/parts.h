@@ -51,6 +51,7 @@ enum osm_reason {
 struct osm_next_sweep {
 	const char *cause; /* For the log; NULL if none is asked for. */
 	osm_time due;
+	osm_time doubted_at; /* When an audit was last asked for. */
 	unsigned reasons;
 	GHashTable *trapping_switch_lids; /* They sent trap 128. */
 	GHashTable *changed_port_lids;	  /* They sent trap 144 or 145. */
@@ -115,7 +116,9 @@ struct osm_term {
 	struct osm_view *view;	 /* NULL while our own link is down. */
 	struct osm_proof *proof; /* Of the last plan. */
 	struct osm_plan plan;	 /* The last one, to be amended. */
-	bool rereads_managers;	 /* The next discovery reads their ports. */
+	/* It began with our port obeying a manager that is out of reach. */
+	bool follows_stranger;
+	bool rereads_managers; /* The next discovery reads their ports. */
 	GQueue retired_views;
 	GArray *ports_to_retrain; /* As osm_port_refs. */
 	GHashTable *flap_records;
@@ -324,6 +327,8 @@ void osm_schedule_init(struct osm_sm *sm);
 /* `cause` is a literal. Requests that come before it begins share a sweep. */
 void osm_sweep_request(struct osm_sm *sm, unsigned reasons, const char *cause,
 		       osm_time delay);
+/* Has a later sweep read back the tables that are in doubt. */
+void osm_schedule_audit(struct osm_sm *sm);
 /* After a sweep. With 0 seconds, only sweep_interval brings another unasked. */
 void osm_schedule_next(struct osm_sm *sm, unsigned retry_seconds);
 

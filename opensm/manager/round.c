@@ -92,7 +92,7 @@ void osm_round_discover(struct osm_sm *sm)
 		d->focus = g_steal_pointer(&focus);
 	d->heavy = reasons & OSM_LOOK_HEAVY ||
 		   (is_first && config->force_heavy_sweep);
-	d->audit = reasons & (OSM_LOOK_HEAVY | OSM_LOOK_AUDIT);
+	d->audit = reasons & OSM_LOOK_AUDIT;
 	d->in_charge = sm->election.state == IB_SM_MASTER &&
 		       has_programmed(sm) && !(reasons & OSM_LOOK_AFRESH);
 	d->asks_the_silent = reasons & (OSM_LOOK_AT_SILENT | OSM_LOOK_HEAVY) ||
@@ -137,6 +137,17 @@ static bool has_two_sm_lids(const struct osm_fabric *fabric)
 	return has_ours && has_other;
 }
 
+/* A Set that timed out before we forgot the fabric may still land. */
+static void doubt_all_tables(struct osm_fabric *fabric)
+{
+	osm_each_node(fabric, node) {
+		memcpy(node->lft_doubtful, node->lft_known,
+		       sizeof(node->lft_known));
+		osm_each_port_of(node, port)
+			port->pkeys_doubtful = port->pkeys_known;
+	}
+}
+
 void osm_round_take_discovery(struct osm_sm *sm)
 {
 	const struct osm_discovery *discovery = &sm->round.discovery;
@@ -158,11 +169,8 @@ void osm_round_take_discovery(struct osm_sm *sm)
 			osm_sweep_request(sm, OSM_LOOK_HEAVY,
 					  "another manager's work", 0);
 	}
-	/* A Set that timed out before we forgot the fabric may still land. */
 	if (discovery->adopted && sm->next.reasons & OSM_LOOK_AUDIT)
-		osm_each_node(sm->fabric, node)
-			memcpy(node->lft_doubtful, node->lft_known,
-			       sizeof(node->lft_known));
+		doubt_all_tables(sm->fabric);
 	if (!discovery->is_void)
 		osm_watcher_update(&sm->watcher, discovery);
 	for (unsigned i = 0; i < discovery->lost_links->len; i++)
@@ -300,6 +308,11 @@ void osm_round_published(void *data)
 		osm_program_resume(&sm->round.program);
 }
 
+static bool is_first_pass_of_daemon(const struct osm_sm *sm)
+{
+	return sm->round.request.first && !sm->sweep.settings.config->once;
+}
+
 void osm_round_program(struct osm_sm *sm)
 {
 	const struct osm_scope *scope = sm->round.request.scope;
@@ -314,8 +327,9 @@ void osm_round_program(struct osm_sm *sm)
 		.routed = osm_sweep_advance,
 		.nodes = scope ? scope->nodes : NULL,
 		.mft_top = osm_multicast_top(sm->multicast),
-		.follows_another =
-			!has_programmed(sm) && !sm->sweep.settings.config->once,
+		.follows_another = is_first_pass_of_daemon(sm) &&
+				   (sm->round.discovery.adopted ||
+				    OSM_PORT(sm->fabric->local, sm_lid)),
 	};
 	osm_program_start(&sm->round.program);
 }
@@ -376,8 +390,8 @@ void osm_round_take_program(struct osm_sm *sm)
 	sum->activated += program->writes.activated;
 	sum->vl_tables += program->writes.vl_tables;
 	if (program->doubtful_blocks)
-		sm->next.reasons |= OSM_LOOK_AUDIT;
-	if (program->follows_another)
+		osm_schedule_audit(sm);
+	if (is_first_pass_of_daemon(sm))
 		reread_managers(sm);
 	term->progress = is_settled ? OSM_SETTLED : OSM_UNSETTLED;
 	if (round->request.scope) {

@@ -1,6 +1,8 @@
 /* When the next sweep begins, and for which reasons. */
 #include "opensm/manager/parts.h"
 
+enum { MIN_AUDIT_DELAY_S = 3, MAX_AUDIT_DELAY_S = 60 };
+
 static bool survey_is_overdue(const struct osm_sm *sm)
 {
 	unsigned seconds = sm->settings.config->sweep_interval;
@@ -8,12 +10,29 @@ static bool survey_is_overdue(const struct osm_sm *sm)
 	return seconds && osm_sm_now(sm) - sm->surveyed >= OSM_SECONDS(seconds);
 }
 
+void osm_schedule_audit(struct osm_sm *sm)
+{
+	sm->next.reasons |= OSM_LOOK_AUDIT;
+	sm->next.doubted_at = osm_sm_now(sm);
+}
+
+/*
+ * It must come after the Sets that timed out have landed. It is slow, so it
+ * also waits a while for a timed sweep.
+ */
+static bool audit_must_wait(const struct osm_sm *sm, bool is_timed)
+{
+	return osm_sm_now(sm) - sm->next.doubted_at <
+	       OSM_SECONDS(is_timed ? MIN_AUDIT_DELAY_S : MAX_AUDIT_DELAY_S);
+}
+
 static void begin_next(void *data)
 {
 	struct osm_sm *sm = data;
 	const char *cause = g_steal_pointer(&sm->next.cause);
-	/* Reading tables back is slow, so it waits for a timed sweep. */
-	unsigned postponed = cause ? sm->next.reasons & OSM_LOOK_AUDIT : 0;
+	unsigned postponed = audit_must_wait(sm, !cause)
+				     ? sm->next.reasons & OSM_LOOK_AUDIT
+				     : 0;
 	unsigned reasons = sm->next.reasons & ~postponed;
 
 	if (osm_election_is_yielding(&sm->election))
@@ -23,7 +42,7 @@ static void begin_next(void *data)
 	    sm->election.state == IB_SM_NOT_ACTIVE)
 		return;
 	/* A stream of traps must not put the timed sweep off for ever. */
-	if (!cause || survey_is_overdue(sm))
+	if (!cause || survey_is_overdue(sm) || reasons & OSM_LOOK_AUDIT)
 		reasons |= OSM_LOOK_SURVEY;
 	osm_sweep_begin(sm, reasons, cause ? cause : "the timer");
 }

@@ -121,21 +121,25 @@ static void note_managers(struct osm_sm *sm)
 	}
 }
 
-/* We were master last, yet our port obeys another, which we may never have met.
- */
-static void note_unknown_successor(struct osm_sm *sm)
+/* Our port may obey another manager, which we have never met. */
+static void note_predecessor(struct osm_sm *sm)
 {
 	const struct osm_port *local = sm->fabric->local;
 
-	if (sm->term->progress != OSM_UNPROGRAMMED ||
-	    !sm->tenants.own.was_master || !osm_port_is_live(local))
+	if (sm->term->progress != OSM_UNPROGRAMMED)
 		return;
-	osm_each_port(sm->fabric, port)
-		if (port != local && osm_is_end_port(port) &&
-		    OSM_PORT(port, lid) == OSM_PORT(local, sm_lid) &&
+	sm->term->follows_stranger = OSM_PORT(local, sm_lid) != 0;
+	osm_each_port(sm->fabric, port) {
+		if (!osm_is_end_port(port) ||
+		    OSM_PORT(port, lid) != OSM_PORT(local, sm_lid))
+			continue;
+		sm->term->follows_stranger = false;
+		if (port != local && sm->tenants.own.was_master &&
+		    osm_port_is_live(local) &&
 		    !osm_election_peer(&sm->election, port->guid))
 			osm_tenants_note_manager(&sm->tenants, port->guid,
 						 true);
+	}
 }
 
 /* Only an admin's act makes a file count, so a takeover alone never does. */
@@ -171,7 +175,7 @@ void osm_tenancy_take_discovery(struct osm_sm *sm)
 	uint64_t revision = t->revision;
 
 	sm->is_fabric_whole = true;
-	note_unknown_successor(sm);
+	note_predecessor(sm);
 	osm_tenants_set_master(t, true);
 	note_managers(sm);
 	hear_witnesses(sm);

@@ -61,7 +61,7 @@ static void take_block(struct osm_program *p, const struct osm_smp *smp,
 	unsigned block = smp->attr_mod & 0xffff;
 	unsigned first = block * IB_PKEY_BLOCK_SIZE;
 
-	if (smp->timeouts || (p->follows_another && osm_port_is_live(port))) {
+	if (smp->timeouts || p->follows_another) {
 		osm_physical_port(port)->pkeys_doubtful = true;
 		p->doubtful_blocks++;
 	}

@@ -41,7 +41,7 @@ struct osm_program {
 	unsigned unfinished; /* Ports and switches that are not as planned. */
 	bool needs_another_round; /* A link changed, or a device refused an
 				     extra. */
-	/* Sets of forwarding blocks that timed out, and so may yet land. */
+	/* Forwarding and P_Key blocks that a late Set may yet overwrite. */
 	unsigned doubtful_blocks;
 
 	/* Private. */

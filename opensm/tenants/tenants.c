@@ -397,8 +397,9 @@ void osm_tenants_note_manager(struct osm_tenants *t, uint64_t port_guid,
 				osm_clause_new(OSM_MANAGER, port_guid, ""));
 	else
 		osm_charter_drop(charter, OSM_MANAGER, port_guid);
-	/* A manager that knows of more managers must win the next election. */
-	osm_charter_advance(charter, t->author);
+	/* A master that knows of more managers must win the next election. */
+	if (t->own.was_master)
+		osm_charter_advance(charter, t->author);
 	g_ptr_array_unref(t->charter);
 	t->charter = charter;
 	put_in_force(t, false);

@@ -267,6 +267,95 @@ static void after_a_split_nobody_gains(void)
 	CHECK(!has_fault(FIRST, "partitions.diverged"), "the fault stays");
 }
 
+static unsigned managers_without_edit(struct world *w, struct manager *manager)
+{
+	g_autoptr(osm_receipt) receipt =
+		begin_edit(manager, OSM_EDIT_ADD, "host9");
+
+	CHECK_EQUAL(await(w, receipt), OSM_EDIT_DONE);
+	return receipt->n_managers_without;
+}
+
+static void a_master_that_was_never_copied_is_counted(void)
+{
+	g_autoptr(world) w = alone(CLOSED);
+
+	CHECK_EQUAL(managers_without_edit(w, FIRST), 0);
+	for (unsigned start = 0; start < 2; start++) {
+		world_launch_nth(w, 1, "--sim_host host9 -P %s %s",
+				 test_path("second"), with_conf("sa_key 7\n"));
+		world_run(w, 3);
+		world_kill(FIRST);
+	}
+	CHECK_EQUAL(managers_without_edit(w, SECOND), 1);
+}
+
+static void a_master_that_is_out_of_reach_is_counted(void)
+{
+	g_autoptr(world) w = alone(CLOSED);
+	struct osm_sim_node *leaf = PORT(9)->peer->node;
+
+	osm_sim_cut(&leaf->ports[7]);
+	osm_sim_cut(&leaf->ports[8]);
+	launch(w, 1);
+	world_run(w, 3);
+	CHECK_EQUAL(managers_without_edit(w, SECOND), 1);
+}
+
+static void nothing_is_acknowledged_beside_a_second_master(void)
+{
+	g_autoptr(world) w = world_sample();
+	g_autoptr(osm_receipt) receipt = NULL;
+
+	for (unsigned n = 0; n < 2; n++) {
+		world_launch_nth(w, n, "--sim_host %s %s",
+				 n ? "host9" : "host1",
+				 with_conf("ignore_other_sm TRUE\n"));
+		world_run(w, 15);
+	}
+	receipt = begin_edit(FIRST, OSM_EDIT_ADD, "host5");
+	REQUIRE(await(w, receipt) == OSM_EDIT_INCOMPLETE);
+	CHECK_CONTAINS(receipt->message, "a second master");
+}
+
+static void land_late_set(struct world *w, const char *after_event,
+			  uint16_t key)
+{
+	while (!strstr(world_news(w), after_event))
+		osm_clock_advance(w->clock, OSM_MS(10));
+	world_run(w, 2);
+	REQUIRE(!holds(PORT(5), key));
+	osm_sim_set_pkey(PORT(5), 1, key);
+	world_run(w, 30);
+	CHECK(!holds(PORT(5), key), "the key stays");
+}
+
+static void a_late_set_of_the_last_manager_is_undone(void)
+{
+	g_autoptr(world) w = alone(BOTH_IN_RED);
+
+	test_file("first", ONE_IN_RED);
+	osm_sim_fall_to_init(PORT(5));
+	launch(w, 0);
+	land_late_set(w, "subnet.up", RED);
+}
+
+/* The master reads all anew when it misses a standby, which may have ruled. */
+static void a_late_set_is_undone_after_a_fresh_look(void)
+{
+	g_autoptr(world) w = pair(CLOSED);
+
+	edit(w, FIRST, OSM_EDIT_ADD, "host5");
+	world_configure(w, "host9", "no_traps");
+	world_kill(SECOND);
+	world_run(w, 1);
+	world_configure(w, "host5", "round_trip=300ms");
+	osm_receipt_unref(begin_edit(FIRST, OSM_EDIT_REMOVE, "host5"));
+	osm_clock_advance(w->clock, OSM_MS(400));
+	world_configure(w, "host5", "round_trip=0");
+	land_late_set(w, "routing.adopted", GREEN);
+}
+
 static void count_members(void *count, const uint8_t *group, unsigned members)
 {
 	*(unsigned *)count += members;
@@ -458,6 +547,11 @@ TEST_MAIN(TEST(a_reload_outlasts_the_master),
 	  TEST(a_stale_master_believes_the_ports),
 	  TEST(a_start_on_a_changed_file_undoes_no_removal),
 	  TEST(after_a_split_nobody_gains),
+	  TEST(a_master_that_was_never_copied_is_counted),
+	  TEST(a_master_that_is_out_of_reach_is_counted),
+	  TEST(nothing_is_acknowledged_beside_a_second_master),
+	  TEST(a_late_set_of_the_last_manager_is_undone),
+	  TEST(a_late_set_is_undone_after_a_fresh_look),
 	  TEST(an_edit_costs_little_and_ends_memberships),
 	  TEST(ports_that_do_not_take_it_are_named),
 	  TEST(a_hung_host_delays_only_one_edit),
