@@ -30,6 +30,8 @@ C_TESTS += tests/unit/simulator tests/scenario/agents tests/scenario/bringup \
 	tests/scenario/qos tests/scenario/releases tests/scenario/reregister \
 	tests/scenario/routing tests/scenario/running tests/scenario/sa \
 	tests/scenario/tenants tests/scenario/trust tests/scenario/virtual
+tests_scenario_chaos_SOURCES = tests/scenario/chaos.c tests/scenario/chaos.h \
+	tests/scenario/chaos_judge.c
 tests_scenario_chaos_LDFLAGS = -Wl,--wrap=g_file_set_contents_full,--wrap=fdatasync
 
 if WITH_UMAD

@@ -9,6 +9,7 @@ opensm_libsm_a_SOURCES += \
 	%D%/parts.h \
 	%D%/reading.c \
 	%D%/reading.h \
+	%D%/record.c \
 	%D%/store.c \
 	%D%/tenants.c \
 	%D%/tenants.h \

@@ -77,6 +77,8 @@ osm_charter *osm_tenants_amend(struct osm_tenants *t);
 void osm_tenants_enact(struct osm_tenants *t, osm_charter *charter,
 		       const char *who);
 
+/* record.c */
+
 struct osm_change {
 	struct osm_stamp stamp;
 	const char *who;
@@ -89,6 +91,9 @@ void osm_record_move(struct osm_tenants *t, const struct osm_change *change,
 void osm_record_partition(struct osm_tenants *t,
 			  const struct osm_change *change, const char *name,
 			  uint16_t pkey, bool exists);
+/* Adds a line for each way in which the policy in force differs from `old`. */
+void osm_record_difference(struct osm_tenants *t, const struct osm_policy *old,
+			   const char *who);
 
 /* store.c */
 
