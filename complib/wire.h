@@ -11,9 +11,10 @@
 #ifndef COMPLIB_WIRE_H
 #define COMPLIB_WIRE_H
 
+#include <glib.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #include "iba/layouts.h"
 
@@ -42,6 +43,12 @@ struct ib_layout {
 	size_t n_fields;
 };
 
+/* Compilers keep a loop over more than two bytes, but make a copy one move. */
+static inline bool ib_is_whole_word(unsigned offset, unsigned width)
+{
+	return offset % 8 == 0 && (width == 32 || width == 64);
+}
+
 /* A field of more than 56 bits must start on a byte. */
 static inline uint64_t ib_get_bits(const void *wire, unsigned offset,
 				   unsigned width)
@@ -50,6 +57,10 @@ static inline uint64_t ib_get_bits(const void *wire, unsigned offset,
 	unsigned end = offset + width;
 	uint64_t value = 0;
 
+	if (ib_is_whole_word(offset, width)) {
+		memcpy(&value, bytes + offset / 8, width / 8);
+		return GUINT64_FROM_BE(value) >> (64 - width);
+	}
 	for (unsigned i = offset / 8; i < (end + 7) / 8; i++)
 		value = value << 8 | bytes[i];
 	return value >> (-end % 8) & UINT64_MAX >> (64 - width);
@@ -62,6 +73,11 @@ static inline void ib_set_bits(void *wire, unsigned offset, unsigned width,
 	unsigned end = offset + width;
 	uint64_t mask = UINT64_MAX >> (64 - width) << (-end % 8);
 
+	if (ib_is_whole_word(offset, width)) {
+		value = GUINT64_TO_BE(value << (64 - width));
+		memcpy(bytes + offset / 8, &value, width / 8);
+		return;
+	}
 	value <<= -end % 8;
 	for (unsigned i = (end + 7) / 8; i-- > offset / 8;) {
 		bytes[i] = (uint8_t)((bytes[i] & ~mask) | (value & mask));

@@ -18,7 +18,8 @@ enum {
 	MAX_PER_DEVICE = 2,
 	MAX_BURST_MS = 10,
 	FEED_SLICE_MS = 1, /* Then the main loop gets a turn. */
-	MAX_FAILURES = 2,  /* Then the rest of a device's queue fails unsent. */
+	FEEDS_PER_CLOCK_READING = 16,
+	MAX_FAILURES = 2, /* Then the rest of a device's queue fails unsent. */
 	/* A timeout is so many latencies, up to so many configured timeouts. */
 	LATENCY_MARGIN = 3,
 	MAX_TIMEOUT_FACTOR = 4,
@@ -201,14 +202,16 @@ static void take_turn(struct wire *w)
 }
 
 /* The batches take turns. */
-static bool feed_one(struct wire *w, osm_time now)
+static bool feed_one(struct wire *w)
 {
 	for (unsigned i = 0; i < w->transports->len; i++) {
 		struct osm_transport *t =
 			w->transports
 				->pdata[++w->last_fed % w->transports->len];
 
-		if (t->fed < t->count && t->next_feed <= now) {
+		if (t->fed < t->count &&
+		    (!t->next_feed ||
+		     t->next_feed <= osm_clock_now(w->clock))) {
 			t->feed(t->data, t->fed++);
 			return true;
 		}
@@ -239,20 +242,34 @@ static void schedule_feeding(struct wire *w)
 		osm_timer_start(&w->timer, soonest - osm_clock_now(w->clock));
 }
 
-static void pump(struct wire *w)
+/*
+ * This runs for each response, and most feeds send nothing. Either costs little
+ * more than a reading of the clock, so a slice starts only after some feeds.
+ */
+static void fill_window(struct wire *w)
 {
-	osm_time began = osm_clock_now(w->clock), now = began;
+	osm_time slice_end = 0, now;
+	unsigned feeds = 0;
 
 	while (!w->halted && w->on_wire < w->window) {
 		if (w->ready.length) {
 			take_turn(w);
 			continue;
 		}
-		if (w->is_yielding || !feed_one(w, now))
-			break;
+		if (w->is_yielding || !feed_one(w))
+			return;
+		if (++feeds % FEEDS_PER_CLOCK_READING)
+			continue;
 		now = osm_clock_now(w->clock);
-		w->is_yielding = now - began >= OSM_MS(FEED_SLICE_MS);
+		if (feeds == FEEDS_PER_CLOCK_READING)
+			slice_end = now + OSM_MS(FEED_SLICE_MS);
+		w->is_yielding = now >= slice_end;
 	}
+}
+
+static void pump(struct wire *w)
+{
+	fill_window(w);
 	if (w->is_yielding)
 		osm_timer_start(&w->timer, 0);
 	else if (!w->halted && w->on_wire < w->window)
