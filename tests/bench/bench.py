@@ -116,22 +116,29 @@ def repair():
 
 
 def collect(binary):
-    """User CPU of one collection, of three. The rest of the manager is idle."""
+    """User CPU and all CPU of one collection, of eight. The rest of the manager is idle."""
     conf = Path(scratch.name) / "perfmgr.conf"
-    conf.write_text("perfmgr TRUE\nperfmgr_sweep_time_s 3\nperfmgr_max_outstanding_queries 32\n")
+    conf.write_text("perfmgr TRUE\nperfmgr_sweep_time_s 2\nperfmgr_max_outstanding_queries 32\n")
     with rig.Fabric("fattree3:24") as fabric:
         sm = fabric.start(binary, "-n", 32, "-s", 0, "-F", conf)
-        sm.settle(quiet=2)
-        time.sleep(4)
-        ticks = []
-        for seconds in 9, 0:
-            ticks.append(int(Path(f"/proc/{sm.process.pid}/stat").read_text().split()[13]))
-            time.sleep(seconds)
-    return (ticks[1] - ticks[0]) / os.sysconf("SC_CLK_TCK") / 3
+        queries = 2 * len(re.findall(r"^\[\d+\]", fabric.text, re.M))
+        marks = []
+        # Either manager skips collections when it is slow, so we count queries and not time.
+        for collections in 4, 12:
+            while sm.counter_queries() < collections * queries:
+                assert sm.process.poll() is None, sm.said()
+                time.sleep(0.01)
+            ticks = int(Path(f"/proc/{sm.process.pid}/stat").read_text().split()[13])
+            marks.append((ticks / os.sysconf("SC_CLK_TCK"), cpu_seconds(sm.process.pid), sm.counter_queries()))
+    user, total, sent = (after - before for before, after in zip(*marks))
+    return {"user_s": user * queries / sent, "cpu_s": total * queries / sent}
 
 
 def counters():
-    show("fattree3:24 collection of counters, user CPU, s", collect(rig.PEER), collect(OURS))
+    show_medians([(collect(rig.PEER), collect(OURS))], {
+        "user_s": "fattree3:24 collection of counters, user CPU, s",
+        "cpu_s": "  user and system CPU, s"
+    })
 
 
 def cpu_seconds(pid):
