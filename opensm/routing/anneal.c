@@ -94,13 +94,12 @@ static void move(osm_switch_id *order, uint32_t from, uint32_t to)
 static void prepare(struct annealer *a)
 {
 	const struct osm_graph *graph = a->graph;
-	size_t n = graph->n_switches, n_leaves = 0;
+	size_t n = graph->n_switches, n_leaves = graph->n_leaves;
 
 	a->rank = g_new(uint32_t, n);
 	a->first = g_new0(uint32_t, n + 1);
 	a->neighbours = g_new(osm_switch_id, graph->n_channels);
 	for (osm_switch_id sw = 0; sw < n; sw++) {
-		n_leaves += graph->switches[sw].n_hosts > 0;
 		a->first[sw + 1] = a->first[sw];
 		osm_each_cable(graph, sw, port, cable)
 			a->neighbours[a->first[sw + 1]++] = cable->to;

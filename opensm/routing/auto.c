@@ -120,16 +120,13 @@ static struct entry judge(const struct contest *c, struct osm_routes *routes)
 	const struct osm_graph *graph = c->request->graph;
 	unsigned patterns =
 		MIN(JUDGED_FLOWS / graph->n_endpoints, MAX_PATTERNS);
-	struct entry entry = { .routes = routes };
-	double shift;
+	struct osm_worth worth = osm_estimate_worth(graph, routes, patterns, 1,
+						    &c->request->crew);
 
-	if (osm_crew_is_stopped(&c->request->crew))
-		return entry;
-	entry.random =
-		osm_estimate_bandwidth(graph, routes, false, patterns, 1);
-	shift = osm_estimate_bandwidth(graph, routes, true, patterns, 1);
-	entry.score = entry.random + SHIFT_WEIGHT * shift;
-	return entry;
+	return (struct entry){ .routes = routes,
+			       .random = worth.random,
+			       .score = worth.random +
+					SHIFT_WEIGHT * worth.shift };
 }
 
 static void keep_if(bool is_better, struct entry *best, struct entry other)
@@ -243,13 +240,10 @@ struct osm_routes *osm_auto_shaped(const struct osm_routing_request *request,
 			     .shape = shape,
 			     .is_tree = shape->damage <= SOME_DAMAGE };
 	struct entry *best = &c.entries[0];
-	unsigned leaves = 0;
 
 	if (needs_no_contest(graph, shape))
 		return osm_auto_tree(request, shape);
-	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
-		leaves += graph->switches[sw].n_hosts > 0;
-	c.is_flat = !c.is_tree && 5 * leaves > 4 * graph->n_switches;
+	c.is_flat = !c.is_tree && 5 * graph->n_leaves > 4 * graph->n_switches;
 	if (request->quick && work_of_a_pass(graph) > QUICK_BUDGET) {
 		struct osm_routes *routes = start_entry(&c, 0);
 
@@ -279,8 +273,7 @@ struct osm_routes *osm_auto_route(const struct osm_routing_request *request)
 
 	osm_shape_find(&shape, request->graph, NULL);
 	routes = osm_auto_shaped(request, &shape);
-	if (routes)
-		routes->engine = "auto";
+	routes->engine = "auto";
 	return routes;
 }
 

@@ -5,7 +5,7 @@
 #include "opensm/routing/routing.h"
 #include "opensm/routing/shape.h"
 
-/* Each proposes routes, not yet checked; or NULL if the crew is stopped. */
+/* Each proposes routes, not yet checked, and unfinished if the crew stops. */
 
 struct osm_routes *osm_auto_route(const struct osm_routing_request *request);
 struct osm_routes *osm_auto_shaped(const struct osm_routing_request *request,

@@ -31,8 +31,8 @@ static uint16_t *switches_by_lid(const struct osm_graph *graph, size_t n_lids)
 	uint16_t *lid_switches = g_new0(uint16_t, n_lids);
 
 	osm_each_endpoint(graph, to)
-		for (unsigned i = 0; i < 1U << to->lmc; i++)
-			lid_switches[to->lid + i] = to->sw + 1;
+		osm_each_lid(to, lid)
+			lid_switches[lid] = to->sw + 1;
 	return lid_switches;
 }
 
@@ -83,8 +83,7 @@ static bool check_tile(const struct check *c, osm_switch_id sw,
 		}
 		for (unsigned word = 0; word < c->proof->turns.words; word++)
 			osm_turns_after(&c->proof->turns,
-					graph->switches[sw].first_channel +
-						port,
+					osm_channel_of(graph, sw, port),
 					0)[word] |= taken[word][port];
 	}
 	return sound;
@@ -161,10 +160,9 @@ static void mark_changes(struct check *c, const struct osm_proof *earlier)
 			    osm_graph_channel(earlier->graph, sw, port)->to)
 				continue;
 			memset(c->unproved[sw], 0xff, sizeof(c->unproved[sw]));
-			memset(osm_turns_after(
-				       &c->proof->turns,
-				       graph->switches[sw].first_channel + port,
-				       0),
+			memset(osm_turns_after(&c->proof->turns,
+					       osm_channel_of(graph, sw, port),
+					       0),
 			       0, c->proof->turns.words * sizeof(uint64_t));
 		}
 	}
@@ -196,9 +194,9 @@ bool osm_verify_broadly(struct osm_proof *proof,
 	if (proof->routes->sls)
 		return false;
 	osm_each_endpoint(graph, to)
-		for (unsigned i = 0; i < 1U << to->lmc; i++)
-			if (osm_routes_row(proof->routes,
-					   to->sw)[to->lid + i] != to->port)
+		osm_each_lid(to, lid)
+			if (osm_routes_row(proof->routes, to->sw)[lid] !=
+			    to->port)
 				return false;
 	if (earlier && earlier->is_broad &&
 	    has_same_switches(graph, earlier->graph)) {

@@ -51,7 +51,7 @@ static float follow(const struct traffic *t, uint32_t i, unsigned pattern,
 
 	for (osm_switch_id sw = from->sw; sw != to->sw;) {
 		unsigned port = osm_routes_row(t->routes, sw)[lid];
-		osm_channel_id c = graph->switches[sw].first_channel + port;
+		osm_channel_id c = osm_channel_of(graph, sw, port);
 
 		if (port > graph->switches[sw].n_ports ||
 		    graph->channels[c].to == OSM_NO_SWITCH ||
@@ -107,6 +107,22 @@ double osm_estimate_bandwidth(const struct osm_graph *graph,
 		sum += mean_share(&t, pattern);
 	}
 	return sum / patterns;
+}
+
+struct osm_worth osm_estimate_worth(const struct osm_graph *graph,
+				    const struct osm_routes *routes,
+				    unsigned patterns, uint32_t seed,
+				    const struct osm_crew *crew)
+{
+	struct osm_worth worth = { 0 };
+
+	if (!osm_crew_is_stopped(crew))
+		worth.random = osm_estimate_bandwidth(graph, routes, false,
+						      patterns, seed);
+	if (!osm_crew_is_stopped(crew))
+		worth.shift = osm_estimate_bandwidth(graph, routes, true,
+						     patterns, seed);
+	return worth;
 }
 
 static double run_step(struct traffic *t, const GPtrArray *rails, unsigned step)

@@ -6,6 +6,7 @@
 #ifndef OPENSM_ROUTING_ESTIMATE_H
 #define OPENSM_ROUTING_ESTIMATE_H
 
+#include "complib/job.h"
 #include "opensm/routing/routes.h"
 
 /*
@@ -15,6 +16,16 @@
 double osm_estimate_bandwidth(const struct osm_graph *graph,
 			      const struct osm_routes *routes, bool shifts,
 			      unsigned patterns, uint32_t seed);
+
+struct osm_worth {
+	double random, shift;
+};
+
+/* Both of those. Once the crew is stopped, it reads no routes and gives 0. */
+struct osm_worth osm_estimate_worth(const struct osm_graph *graph,
+				    const struct osm_routes *routes,
+				    unsigned patterns, uint32_t seed,
+				    const struct osm_crew *crew);
 
 struct osm_collectives {
 	unsigned n_rails; /* If it is 0, so is the rest. */

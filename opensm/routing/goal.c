@@ -10,7 +10,6 @@
 
 #include "iba/smp.h"
 #include "opensm/routing/auto.h"
-#include "opensm/routing/estimate.h"
 #include "opensm/routing/move.h"
 
 /* Shares of the cold start's worth. */
@@ -30,15 +29,9 @@ static struct osm_worth worth_of(const struct osm_proof *proof,
 {
 	unsigned patterns = CLAMP(JUDGED_FLOWS / proof->graph->n_endpoints,
 				  MIN_PATTERNS, MAX_PATTERNS);
-	struct osm_worth worth = { 0 };
 
-	if (!osm_crew_is_stopped(crew))
-		worth.random = osm_estimate_bandwidth(
-			proof->graph, proof->routes, false, patterns, SEED);
-	if (!osm_crew_is_stopped(crew))
-		worth.shift = osm_estimate_bandwidth(
-			proof->graph, proof->routes, true, patterns, SEED);
-	return worth;
+	return osm_estimate_worth(proof->graph, proof->routes, patterns, SEED,
+				  crew);
 }
 
 static bool reaches(struct osm_worth worth, struct osm_worth share,
@@ -52,14 +45,12 @@ static bool reaches(struct osm_worth worth, struct osm_worth share,
 static bool is_whole_tree(const struct osm_graph *graph)
 {
 	g_auto(osm_shape) shape = { 0 };
-	unsigned leaves = 0, most = 0;
+	unsigned most = 0;
 
-	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
-		leaves += graph->switches[sw].n_hosts > 0;
+	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
 		most = MAX(most, graph->switches[sw].n_hosts);
-	}
 	osm_shape_find(&shape, graph, NULL);
-	return !shape.misfit && graph->n_hosts == leaves * most;
+	return !shape.misfit && graph->n_hosts == graph->n_leaves * most;
 }
 
 /* The routes in use, held to the order of `model` and then balanced. */

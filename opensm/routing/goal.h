@@ -2,12 +2,8 @@
 #ifndef OPENSM_ROUTING_GOAL_H
 #define OPENSM_ROUTING_GOAL_H
 
+#include "opensm/routing/estimate.h"
 #include "opensm/routing/routing.h"
-
-/* The share of its host's speed that a flow gets; see estimate.h. */
-struct osm_worth {
-	double random, shift;
-};
 
 struct osm_goal {
 	struct osm_proof *proof; /* NULL if the routes should stay. */

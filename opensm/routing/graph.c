@@ -56,7 +56,8 @@ void osm_graph_add_endpoint(struct osm_graph *graph,
 	}
 	graph->endpoints[graph->n_endpoints++] = endpoint;
 	graph->switches[endpoint.sw].n_adapters += endpoint.port > 0;
-	graph->switches[endpoint.sw].n_hosts += osm_is_host(&endpoint);
+	if (osm_is_host(&endpoint))
+		graph->n_leaves += !graph->switches[endpoint.sw].n_hosts++;
 	graph->n_hosts += osm_is_host(&endpoint);
 	graph->top_lid =
 		MAX(graph->top_lid, endpoint.lid + (1U << endpoint.lmc) - 1);
@@ -122,12 +123,21 @@ void osm_graph_search(const struct osm_graph *graph,
 	}
 }
 
+uint32_t *osm_graph_hops(const struct osm_graph *graph,
+			 const osm_switch_id *starts, uint32_t count)
+{
+	g_autofree osm_switch_id *queue =
+		g_new(osm_switch_id, graph->n_switches);
+	uint32_t *hops = g_new(uint32_t, graph->n_switches);
+
+	osm_graph_search(graph, starts, count, hops, queue);
+	return hops;
+}
+
 bool osm_graph_spare_cable(struct osm_graph *graph, osm_switch_id sw,
 			   unsigned port)
 {
-	g_autofree uint32_t *hops = g_new(uint32_t, graph->n_switches);
-	g_autofree osm_switch_id *queue =
-		g_new(osm_switch_id, graph->n_switches);
+	g_autofree uint32_t *hops = NULL;
 	struct osm_channel *near, *back;
 	osm_switch_id far;
 
@@ -139,7 +149,7 @@ bool osm_graph_spare_cable(struct osm_graph *graph, osm_switch_id sw,
 		return false;
 	back = osm_graph_channel(graph, far, near->to_port);
 	near->to = back->to = OSM_NO_SWITCH;
-	osm_graph_search(graph, &sw, 1, hops, queue);
+	hops = osm_graph_hops(graph, &sw, 1);
 	if (hops[far] != OSM_NO_WAY)
 		return true;
 	near->to = far;

@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "iba/mlnx.h"
+
 typedef uint32_t osm_switch_id;
 /* One direction of a cable: a switch's first_channel plus the port's number. */
 typedef uint32_t osm_channel_id;
@@ -50,7 +52,8 @@ struct osm_endpoint {
 static inline bool osm_is_aggregation_node(uint32_t vendor_id,
 					   uint16_t device_id)
 {
-	return vendor_id == 0x2c9 && device_id == 0xcf09;
+	return vendor_id == IB_VENDOR_MELLANOX &&
+	       device_id == IB_DEVICE_AGGREGATION_NODE;
 }
 
 static inline bool osm_is_host(const struct osm_endpoint *end)
@@ -68,6 +71,7 @@ typedef struct osm_graph {
 	struct osm_endpoint *endpoints; /* In order of switch, then of port. */
 	GStringChunk *descriptions;
 	uint32_t n_switches, n_channels, n_endpoints, n_hosts;
+	uint32_t n_leaves; /* The switches that have hosts. */
 	uint32_t endpoint_room;
 	/* OSM_NO_SWITCH unless the SM runs on a switch. */
 	osm_switch_id sm_switch;
@@ -76,11 +80,17 @@ typedef struct osm_graph {
 	uint8_t n_vls; /* That every cable between switches has. */
 } osm_graph;
 
+static inline osm_channel_id osm_channel_of(const struct osm_graph *graph,
+					    osm_switch_id sw, unsigned port)
+{
+	return graph->switches[sw].first_channel + port;
+}
+
 static inline struct osm_channel *
 osm_graph_channel(const struct osm_graph *graph, osm_switch_id sw,
 		  unsigned port)
 {
-	return &graph->channels[graph->switches[sw].first_channel + port];
+	return &graph->channels[osm_channel_of(graph, sw, port)];
 }
 
 /* The switch behind any entry of a forwarding table; or OSM_NO_SWITCH. */
@@ -96,7 +106,7 @@ static inline osm_switch_id osm_graph_next(const struct osm_graph *graph,
 static inline osm_channel_id osm_graph_reverse(const struct osm_graph *graph,
 					       const struct osm_channel *cable)
 {
-	return graph->switches[cable->to].first_channel + cable->to_port;
+	return osm_channel_of(graph, cable->to, cable->to_port);
 }
 
 /* For qsort() and bsearch(), on anything that starts with a uint64_t. */
@@ -116,6 +126,10 @@ int osm_compare_u64(const void *a, const void *b);
 #define osm_each_endpoint(graph, end)                             \
 	for (const struct osm_endpoint *end = (graph)->endpoints; \
 	     end < (graph)->endpoints + (graph)->n_endpoints; end++)
+
+#define osm_each_lid(end, at)                                                \
+	for (unsigned at = (end)->lid; at < (end)->lid + (1U << (end)->lmc); \
+	     at++)
 
 /* An empty graph with room for so many. Add each switch, then its endpoints. */
 struct osm_graph *osm_graph_new(uint32_t n_switches, uint32_t n_channels);
@@ -138,5 +152,8 @@ osm_switch_id osm_graph_find(const struct osm_graph *graph, uint64_t guid);
 void osm_graph_search(const struct osm_graph *graph,
 		      const osm_switch_id *starts, uint32_t count,
 		      uint32_t *hops, osm_switch_id *queue);
+/* The hops alone. The caller frees them. */
+uint32_t *osm_graph_hops(const struct osm_graph *graph,
+			 const osm_switch_id *starts, uint32_t count);
 
 #endif

@@ -1,8 +1,5 @@
 #include "opensm/routing/order.h"
 
-#include <stdbool.h>
-#include <string.h>
-
 /* Channels to look at, in weighing the shortest paths. */
 #define WEIGHING_BUDGET 1e8
 
@@ -184,11 +181,10 @@ osm_switch_id *osm_order_by_traffic(const struct osm_graph *graph,
 	for (osm_switch_id sw = 0, leaves = 0; !routes && sw < n; sw++)
 		if (graph->switches[sw].n_hosts && leaves++ % stride == 0)
 			weigh_shortest_paths(&p, sw, share);
-	for (uint32_t e = 0; routes && e < graph->n_endpoints; e++)
-		for (unsigned i = 0; i < 1U << graph->endpoints[e].lmc; i++)
-			if (osm_is_host(&graph->endpoints[e]))
-				weigh_routes(&p, routes,
-					     graph->endpoints[e].lid + i);
+	osm_each_endpoint(graph, end)
+		osm_each_lid(end, lid)
+			if (routes && osm_is_host(end))
+				weigh_routes(&p, routes, lid);
 	for (osm_switch_id sw = 0; sw < n; sw++)
 		osm_each_cable(graph, sw, port, channel)
 			through[sw] += traffic_through(&p, sw, port) / 2;

@@ -108,13 +108,11 @@ static void add_cables_up(struct osm_router *r, osm_switch_id sw, uint32_t *up,
 	const struct osm_graph *graph = r->graph;
 	uint32_t rank = r->rank_of[sw];
 
-	for (unsigned port = 1; port <= graph->switches[sw].n_ports; port++) {
-		const struct osm_channel *c =
-			osm_graph_channel(graph, sw, port);
+	osm_each_cable(graph, sw, port, c) {
 		float slowness = fastest / (float)MAX(c->mbps, 1);
 		uint32_t down = r->n_up + *up;
 
-		if (c->to == OSM_NO_SWITCH || r->rank_of[c->to] >= rank)
+		if (r->rank_of[c->to] >= rank)
 			continue;
 		r->arcs[*up] =
 			(struct arc){ .slowness = slowness, .port = port };
@@ -123,7 +121,7 @@ static void add_cables_up(struct osm_router *r, osm_switch_id sw, uint32_t *up,
 		r->head[*up] = r->rank_of[c->to];
 		r->head[down] = rank;
 		r->arc_of[osm_graph_reverse(graph, c)] = down;
-		r->arc_of[graph->switches[sw].first_channel + port] = (*up)++;
+		r->arc_of[osm_channel_of(graph, sw, port)] = (*up)++;
 	}
 }
 
@@ -146,14 +144,14 @@ struct osm_router *osm_router_new(const struct osm_graph *graph,
 		r->n_up += graph->channels[c].to != OSM_NO_SWITCH;
 	}
 	r->n_up /= 2;
-	r->arcs = g_new0(struct arc, 2 * r->n_up + 1);
-	r->head = g_new0(uint32_t, 2 * r->n_up + 1);
-	r->price = g_new0(float, 2 * r->n_up + 1);
+	r->stride = 2 * (size_t)r->n_up + 1;
+	r->arcs = g_new0(struct arc, r->stride);
+	r->head = g_new0(uint32_t, r->stride);
+	r->price = g_new0(float, r->stride);
 	r->switches = g_new0(struct ranked_switch, n + 1);
 	r->cost = g_new0(float, n);
 	r->arriving = g_new0(uint32_t, n);
 	r->out_port = g_new0(uint8_t, n);
-	r->stride = 2 * (size_t)r->n_up + 1;
 	r->onward = g_new0(uint32_t, (graph->most_ports + 1) * r->stride);
 	for (uint32_t rank = 0; rank < n; rank++) {
 		const struct osm_graph_switch *sw =
@@ -242,12 +240,8 @@ static void write_routes(struct osm_router *r, const struct osm_endpoint *to,
 {
 	const struct ranked_switch *target = &r->switches[r->rank_of[to->sw]];
 
-	for (struct ranked_switch *s = r->switches; s < r->switches + r->n;
-	     s++) {
-		uint8_t port = s == target ? to->port : r->arcs[s->arc].port;
-
-		s->row[lid] = port;
-	}
+	for (struct ranked_switch *s = r->switches; s < r->switches + r->n; s++)
+		s->row[lid] = s == target ? to->port : r->arcs[s->arc].port;
 }
 
 /* Adds the traffic of the routes that arrive to the loads, or takes it out. */
@@ -258,15 +252,14 @@ static void count_traffic(struct osm_router *r, int sign)
 			r->switches[r->arriving[i]].n_hosts;
 	for (uint32_t i = r->n_arriving - 1; i > 0; i--) {
 		const struct ranked_switch *s = &r->switches[r->arriving[i]];
+		struct ranked_switch *next = &r->switches[r->head[s->arc]];
 
 		if (!s->senders)
 			continue;
-		r->switches[r->head[s->arc]].senders += s->senders;
+		next->senders += s->senders;
 		r->arcs[s->arc].load += sign * s->senders;
 		if (r->head[s->arc] != r->arriving[0])
-			r->onward[r->arcs[r->switches[r->head[s->arc]].arc]
-						  .port *
-					  r->stride +
+			r->onward[r->arcs[next->arc].port * r->stride +
 				  s->arc] += sign * s->senders;
 		reprice(r, s->arc);
 	}
@@ -408,8 +401,7 @@ static void count_loads(void *data, unsigned task)
 		const struct osm_endpoint *to = &graph->endpoints[e];
 		uint32_t target = r->rank_of[to->sw];
 
-		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
-		     lid++) {
+		osm_each_lid(to, lid) {
 			read_routes(r, target, lid);
 			r->switches[target].row[lid] = to->port;
 			c->damaged[lid] = needs_repair(r, c->strict);
@@ -448,8 +440,7 @@ void osm_router_repair(struct osm_router *r, bool strict)
 	for (uint32_t arc = 0; arc < 2 * r->n_up; arc++)
 		reprice(r, arc);
 	osm_each_endpoint(graph, to)
-		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
-		     lid++)
+		osm_each_lid(to, lid)
 			if (damaged[lid] && !osm_crew_is_stopped(r->crew))
 				repair_lid(r, to, lid, strict);
 }
@@ -486,9 +477,8 @@ unsigned osm_router_balance(struct osm_router *r, float margin)
 	unsigned moved = 0;
 
 	osm_each_endpoint(r->graph, to)
-		for (unsigned i = 0; osm_is_host(to) && i < 1U << to->lmc &&
-				     !osm_crew_is_stopped(r->crew);
-		     i++)
-			moved += balance_lid(r, to, to->lid + i, pairs);
+		osm_each_lid(to, lid)
+			if (osm_is_host(to) && !osm_crew_is_stopped(r->crew))
+				moved += balance_lid(r, to, lid, pairs);
 	return moved;
 }

@@ -108,8 +108,7 @@ static struct osm_proof *repair(const struct osm_routing_request *request,
 {
 	struct osm_routes *routes = osm_auto_repair(request, how);
 
-	if (routes)
-		routes->is_adopted = request->previous->is_adopted;
+	routes->is_adopted = request->previous->is_adopted;
 	return with_room_for_multicast(prove(request, routes, false, why), why);
 }
 

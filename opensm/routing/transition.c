@@ -96,11 +96,9 @@ static void add_half_step(struct osm_transition *t, const struct column *c,
 		sw, c->first_lid / IB_LFT_BLOCK_SIZE, wave) };
 
 	for (unsigned bit = 0; bit < IB_LFT_BLOCK_SIZE; bit++)
-		step.ports[bit] =
-			(c->pending[sw] >> bit & 1
-				 ? c->old_rows[sw]
-				 : osm_routes_row(c->routes,
-						  sw))[c->first_lid + bit];
+		step.ports[bit] = c->pending[sw] >> bit & 1
+					  ? old_port(c, sw, bit)
+					  : new_port(c, sw, bit);
 	g_array_append_val(t->half_steps, step);
 }
 
@@ -160,8 +158,7 @@ static void add_turn(struct column *c, osm_switch_id sw, unsigned port,
 {
 	if (osm_graph_next(c->graph, osm_graph_next(c->graph, sw, port),
 			   onward) != OSM_NO_SWITCH)
-		osm_turns_add(&c->turns,
-			      c->graph->switches[sw].first_channel + port, 0,
+		osm_turns_add(&c->turns, osm_channel_of(c->graph, sw, port), 0,
 			      onward, 0);
 }
 
@@ -266,17 +263,16 @@ static void plan_columns(struct osm_transition *t, struct column *c,
 static uint32_t *ranks_of(const struct osm_proof *proof)
 {
 	const struct osm_graph *graph = proof->graph;
-	g_autofree osm_switch_id *queue = NULL;
+	g_autofree osm_switch_id *leaves = NULL;
 	uint32_t *rank, n_leaves = 0;
 
 	if (proof->routes->order)
 		return osm_order_ranks(proof->routes->order, graph->n_switches);
-	queue = g_new(osm_switch_id, graph->n_switches);
-	rank = g_new(uint32_t, graph->n_switches);
+	leaves = g_new(osm_switch_id, graph->n_leaves);
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
 		if (graph->switches[sw].n_hosts)
-			queue[n_leaves++] = sw;
-	osm_graph_search(graph, queue, n_leaves, rank, queue);
+			leaves[n_leaves++] = sw;
+	rank = osm_graph_hops(graph, leaves, n_leaves);
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
 		rank[sw] = ~rank[sw];
 	return rank;

@@ -8,8 +8,6 @@ struct planter {
 	const struct osm_graph *graph;
 	const struct osm_proof *proof;
 	osm_parents *parents;
-	osm_switch_id *queue;
-	uint32_t *hops;
 	/*
 	 * The order that the routes keep to, or NULL. Trees that keep to it
 	 * too are safe beside whatever routes a repair makes.
@@ -25,10 +23,15 @@ static uint64_t luck(uint64_t a, uint64_t b)
 	return (x ^ x >> 31) * 0x94d049bb133111ebU;
 }
 
+struct centre {
+	uint64_t luck; /* First, as a key. */
+	osm_switch_id sw;
+};
+
 /* The switches that are nearest to the farthest host, in a lasting order. */
 static GArray *find_centres(const struct osm_graph *graph)
 {
-	GArray *centres = g_array_new(FALSE, FALSE, 2 * sizeof(uint64_t));
+	GArray *centres = g_array_new(FALSE, FALSE, sizeof(struct centre));
 	size_t n = graph->n_switches, words = OSM_BITSET_WORDS(n);
 	g_autofree uint64_t *near = g_new0(uint64_t, n * words),
 			    *all = g_new0(uint64_t, words);
@@ -43,15 +46,13 @@ static GArray *find_centres(const struct osm_graph *graph)
 			g_memdup2(near, n * words * sizeof(*near));
 
 		for (size_t sw = 0; sw < n; sw++) {
+			struct centre centre = {
+				luck(graph->switches[sw].guid, 0), sw
+			};
+
 			if (!memcmp(was + sw * words, all,
 				    words * sizeof(*all)))
-				g_array_append_vals(
-					centres,
-					((uint64_t[]){
-						luck(graph->switches[sw].guid,
-						     0),
-						sw }),
-					1);
+				g_array_append_val(centres, centre);
 			osm_each_cable(graph, sw, port, cable)
 				for (size_t w = 0;
 				     !centres->len && w < words && all[w]; w++)
@@ -66,27 +67,23 @@ static GArray *find_centres(const struct osm_graph *graph)
 static void grow(struct planter *p, unsigned tree, osm_switch_id root)
 {
 	const struct osm_graph *graph = p->graph;
+	g_autofree uint32_t *hops = osm_graph_hops(graph, &root, 1);
 
-	osm_graph_search(graph, &root, 1, p->hops, p->queue);
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
 		uint64_t best = 0;
 
 		p->parents[sw][tree] = 0;
 		osm_each_cable(graph, sw, port, cable) {
+			uint64_t draw = luck(graph->switches[cable->to].guid,
+					     tree << 8 | port);
 			/* A faster cable always wins. */
 			uint64_t merit =
-				p->hops[cable->to] >= p->hops[sw]
-					? 0
-					: (uint64_t)(cable->mbps + 1) << 40 |
-						  luck(graph->switches
-							       [cable->to]
-								       .guid,
-						       tree << 8 | port) >>
-							  24;
+				(uint64_t)(cable->mbps + 1) << 40 | draw >> 24;
 
-			if (merit > best)
+			if (hops[cable->to] < hops[sw] && merit > best) {
 				p->parents[sw][tree] = port;
-			best = MAX(best, merit);
+				best = merit;
+			}
 		}
 	}
 }
@@ -101,12 +98,36 @@ static bool is_in_tree(const struct planter *p, unsigned tree, osm_switch_id sw,
 		p->parents[cable->to][tree] == cable->to_port);
 }
 
+/* Adds the turns from port `in` of the switch to the others among `ports`. */
+static void add_turns_from(const struct planter *p, unsigned tree,
+			   osm_switch_id sw, unsigned in, const uint8_t *ports,
+			   struct osm_turns *turns)
+{
+	const struct osm_routes *routes = p->proof->routes;
+	const struct osm_channel *back = osm_graph_channel(p->graph, sw, in);
+	osm_channel_id channel = osm_graph_reverse(p->graph, back);
+	/* Only on a torus does a packet's VL depend on where it came from. */
+	unsigned last = routes->axes ? p->graph->switches[back->to].n_ports : 0;
+
+	for (unsigned before = 0; before <= last; before++) {
+		unsigned vl = osm_routes_vl(routes, back->to, before,
+					    back->to_port, 0);
+
+		if (before && !is_in_tree(p, tree, back->to, before))
+			continue;
+		for (const uint8_t *out = ports; *out; out++)
+			if (*out != in)
+				osm_turns_add(
+					turns, channel, vl, *out,
+					osm_routes_vl(routes, sw, in, *out, 0));
+	}
+}
+
 /* A packet may go from any cable of a tree that leads to hosts to any other. */
 static void add_turns(const struct planter *p, unsigned tree,
 		      struct osm_turns *turns)
 {
 	const struct osm_graph *graph = p->graph;
-	const struct osm_routes *routes = p->proof->routes;
 	g_autofree uint32_t *below = g_new0(uint32_t, graph->n_switches);
 	uint32_t leaves = 0;
 
@@ -132,34 +153,9 @@ static void add_turns(const struct planter *p, unsigned tree,
 			if (behind && behind < leaves)
 				ports[count++] = port;
 		}
-		for (unsigned i = 0; i < count; i++) {
-			const struct osm_channel *back =
-				osm_graph_channel(graph, sw, ports[i]);
-			unsigned lanes = 0;
-
-			for (unsigned in = 0;
-			     in <= (routes->axes
-					    ? graph->switches[back->to].n_ports
-					    : 0U);
-			     in++)
-				if (!in || is_in_tree(p, tree, back->to, in))
-					lanes |= 1U << osm_routes_vl(
-							 routes, back->to, in,
-							 back->to_port, 0);
-			for (; lanes; lanes &= lanes - 1)
-				for (unsigned k = 0; k < count; k++)
-					if (k != i)
-						osm_turns_add(
-							turns,
-							osm_graph_reverse(graph,
-									  back),
-							__builtin_ctz(lanes),
-							ports[k],
-							osm_routes_vl(
-								routes, sw,
-								ports[i],
-								ports[k], 0));
-		}
+		ports[count] = 0;
+		for (unsigned i = 0; i < count; i++)
+			add_turns_from(p, tree, sw, ports[i], ports, turns);
 	}
 }
 
@@ -181,7 +177,7 @@ static bool admit(const struct planter *p, unsigned first, unsigned end,
 }
 
 /* The engine's own tree, or one that keeps to the order of the routes. */
-static void grow_safest(struct planter *p, unsigned tree)
+static void grow_safest(struct planter *p)
 {
 	const struct osm_routes *routes = p->proof->routes;
 	g_autofree osm_switch_id *order = osm_order_inherited(p->graph, routes);
@@ -197,7 +193,7 @@ static void grow_safest(struct planter *p, unsigned tree)
 	parents = holds ? g_memdup2(routes->tree, p->graph->n_switches)
 			: osm_order_tree(p->graph, order);
 	for (osm_switch_id sw = 0; sw < p->graph->n_switches; sw++)
-		p->parents[sw][tree] = parents[sw];
+		p->parents[sw][0] = parents[sw];
 }
 
 /* Lists the trees from the centres that are safe together. */
@@ -210,8 +206,8 @@ static unsigned grow_from_centres(struct planter *p, struct osm_turns *turns,
 
 	for (unsigned tree = 0; tree < OSM_MAX_TREES; tree++)
 		grow(p, tree,
-		     ((uint64_t *)
-			      centres->data)[2 * (tree % centres->len) + 1]);
+		     g_array_index(centres, struct centre, tree % centres->len)
+			     .sw);
 	all_fit = admit(p, 0, OSM_MAX_TREES, turns, NULL);
 	for (unsigned tree = 0; tree < OSM_MAX_TREES; tree++)
 		if (all_fit || admit(p, tree, tree + 1, turns, NULL))
@@ -233,14 +229,10 @@ static osm_switch_id *kept_order(const struct osm_proof *proof)
 osm_parents *osm_trees_plan(const struct osm_proof *proof, GError **why)
 {
 	const struct osm_graph *graph = proof->graph;
-	g_autofree uint32_t *numbers =
-		g_new(uint32_t, 2 * (size_t)graph->n_switches);
 	g_autofree osm_switch_id *order = kept_order(proof);
 	struct planter p = { .graph = graph,
 			     .proof = proof,
 			     .parents = g_new(osm_parents, graph->n_switches),
-			     .queue = numbers,
-			     .hops = numbers + graph->n_switches,
 			     .order = order };
 	g_auto(osm_turns) turns = { 0 };
 	unsigned good[OSM_MAX_TREES], n_good = 0;
@@ -251,7 +243,8 @@ osm_parents *osm_trees_plan(const struct osm_proof *proof, GError **why)
 		n_good = grow_from_centres(&p, &turns, good);
 	if (!n_good) {
 		p.order = NULL;
-		grow_safest(&p, good[n_good++] = 0);
+		good[n_good++] = 0;
+		grow_safest(&p);
 		admit(&p, 0, 1, &turns, why);
 	}
 	for (unsigned tree = 0, next = 0, spare = 0; tree < OSM_MAX_TREES;

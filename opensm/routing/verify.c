@@ -129,8 +129,8 @@ static bool follow_all(struct osm_proof *proof, const struct osm_crew *crew,
 		if (osm_crew_is_stopped(crew))
 			return osm_fail(why, ECANCELED,
 					"the check was cancelled");
-		for (unsigned i = 0; i < 1U << to->lmc; i++)
-			if (!reaches(&v, to, to->lid + i))
+		osm_each_lid(to, lid)
+			if (!reaches(&v, to, lid))
 				return false;
 	}
 	return osm_turns_are_safe(&proof->turns, why);

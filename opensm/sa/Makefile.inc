@@ -2,15 +2,18 @@ opensm_libsm_a_SOURCES += \
 	%D%/aliases.c \
 	%D%/backlog.c \
 	%D%/dump.c \
-	%D%/events.c \
 	%D%/groups.c \
 	%D%/inbox.c \
 	%D%/joins.c \
+	%D%/lines.c \
 	%D%/parts.h \
 	%D%/paths.c \
 	%D%/ports.c \
 	%D%/query.c \
 	%D%/records.c \
+	%D%/reports.c \
 	%D%/sa.c \
 	%D%/sa.h \
-	%D%/services.c
+	%D%/serve.c \
+	%D%/services.c \
+	%D%/subscriptions.c

@@ -76,7 +76,7 @@ struct osm_sa {
 	bool is_unchecked;     /* As in its osm_publication. */
 	bool halted;
 
-	/* sa.c */
+	/* serve.c */
 	GByteArray *reply;
 	GQueue held;
 	struct osm_inbox *inbox;
@@ -97,7 +97,7 @@ struct osm_sa {
 	/* services.c */
 	struct osm_timer lease_timer;
 	uint64_t next_lease_end;
-	/* events.c */
+	/* reports.c */
 	struct osm_reports *reports;
 	/* aliases.c */
 	GHashTable *alias_owners;
@@ -173,7 +173,7 @@ struct osm_label osm_quality_label(enum osm_quality quality, uint8_t byte);
 #define OSM_EXACTLY(code) (IB_EXACTLY << 6 | (code))
 #define OSM_CODE(byte) ((byte)&0x3f)
 
-/* sa.c */
+/* serve.c */
 
 /* `mad` has at least IB_MAD_SIZE bytes. */
 void osm_sa_serve(struct osm_sa *sa, const struct osm_mad_addr *from,
@@ -182,6 +182,8 @@ void osm_sa_serve(struct osm_sa *sa, const struct osm_mad_addr *from,
 bool osm_sa_has_room(struct osm_query *q, enum osm_kind kind,
 		     const struct osm_end *owner);
 void osm_sa_reply(struct osm_sa *sa, struct osm_query *q);
+/* Sends the replies whose changes the journal now has. */
+void osm_sa_send_held(void *sa);
 
 static inline bool osm_sa_may_warn(struct osm_sa *sa)
 {
@@ -252,12 +254,14 @@ void osm_services_expire(void *sa);
 void osm_services_add(struct osm_sa *sa, const uint8_t *record, uint64_t owner);
 uint32_t osm_service_lease_left(const struct osm_entry *service, osm_time date);
 
-/* events.c */
+/* subscriptions.c and reports.c */
 
-extern const struct osm_handler osm_event_handlers[];
+extern const struct osm_handler osm_subscription_handlers[];
 struct osm_reports *osm_reports_new(struct osm_sa *sa);
 void osm_reports_free(struct osm_reports *reports);
 void osm_reports_answered(struct osm_reports *reports, uint32_t tid);
+/* The port is alive, so its Reports are repeated again if need be. */
+void osm_reports_heard_from(struct osm_reports *reports, uint16_t lid);
 void osm_reports_time_out(void *sa, uint32_t tid);
 /* Reports trap 64 or 65 about a GUID of `end`, which is in that view. */
 void osm_report_port(struct osm_sa *sa, enum ib_trap trap,
@@ -285,10 +289,18 @@ void osm_aliases_rewrite(struct osm_sa *sa, const struct osm_end *end);
 /* Returns the port that has this GUID or alias, or NULL. */
 const struct osm_end *osm_sa_port(const struct osm_sa *sa, uint64_t guid);
 
-/* dump.c */
+/* lines.c and dump.c */
+
+struct osm_sa_copy {
+	struct osm_view *view;
+	GByteArray *records; /* The deltas of whole tables. */
+	osm_time now, date;
+};
 
 /* Loads OpenSM's opensm-sa.dump, once there is a view. */
 void osm_sa_import(struct osm_sa *sa, const char *path);
+/* Appends the text of such a file. Any thread may call it. */
+void osm_sa_format(const struct osm_sa_copy *copy, GString *text);
 /* Writes the dumps that the options ask for. */
 void osm_sa_dump(void *sa);
 /* Its last step. Takes the copy of the registry, which may be NULL. */

@@ -331,7 +331,6 @@ static void list_paths(struct osm_query *q)
 		if (choices > 1 &&
 		    !serve(q, from.end, to.end, &(struct osm_service){ 0 }))
 			continue;
-
 		for (unsigned choice = 0, found = 0;
 		     choice < choices && found < limit; choice++)
 			found += add_path(q, &from, &to, choice);

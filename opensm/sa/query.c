@@ -16,7 +16,7 @@ static bool is_table(const struct osm_query *q)
 
 uint8_t *osm_query_add(struct osm_query *q, const uint8_t *record)
 {
-	size_t size = q->record->layout()->size, stride = (size + 7) / 8 * 8,
+	size_t size = q->record->layout()->size, stride = osm_query_stride(q),
 	       at = q->reply->len;
 
 	if (!q->status && q->count && !is_table(q))

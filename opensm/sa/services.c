@@ -64,12 +64,16 @@ static bool is_visible(const struct osm_query *q, const struct osm_end *owner,
 }
 
 /* Another port needs the ServiceKey, so it cannot change one that has none. */
-static bool may_change(const struct osm_query *q,
+static bool may_change(struct osm_query *q, uint64_t owner,
 		       const struct osm_entry *service)
 {
-	return q->trusted || service->owner == q->asker->guid ||
-	       (q->mask & BIT(key) && !osm_gid_is_zero(KEY(service->record)) &&
-		!memcmp(KEY(service->record), KEY(q->wanted), IB_GID_SIZE));
+	return q->trusted || owner == q->asker->guid ||
+	       (service && q->mask & BIT(key) &&
+		!osm_gid_is_zero(KEY(service->record)) &&
+		!memcmp(KEY(service->record), KEY(q->wanted), IB_GID_SIZE)) ||
+	       osm_sa_refuse(
+		       q, IB_SA_DENIED,
+		       "a change to another port's service: the ServiceKey is wrong");
 }
 
 static void add(struct osm_query *q, const struct osm_entry *service)
@@ -136,12 +140,8 @@ static void set(struct osm_query *q)
 			q, IB_SA_INVALID,
 			"a service: its GID is not that of a port with which it shares partition 0x%04x",
 			pkey & IB_PKEY_BASE);
-	} else if (old ? !may_change(q, old)
-		       : owner != q->asker && !q->trusted) {
-		osm_sa_refuse(
-			q, IB_SA_DENIED,
-			"a change to another port's service: the ServiceKey is wrong");
-	} else if (old || osm_sa_has_room(q, OSM_SERVICES, owner)) {
+	} else if (may_change(q, old ? old->owner : owner->guid, old) &&
+		   (old || osm_sa_has_room(q, OSM_SERVICES, owner))) {
 		osm_services_add(q->sa, record, owner->guid);
 		add(q,
 		    osm_registry_find(q->sa->registry, OSM_SERVICES, record));
@@ -157,11 +157,7 @@ static void delete (struct osm_query *q)
 		return;
 	if (each_match(q, &at)) {
 		q->status = IB_SA_TOO_MANY_RECORDS;
-	} else if (!may_change(q, service)) {
-		osm_sa_refuse(
-			q, IB_SA_DENIED,
-			"a change to another port's service: the ServiceKey is wrong");
-	} else {
+	} else if (may_change(q, service->owner, service)) {
 		add(q, service);
 		osm_registry_drop(q->sa->registry, OSM_SERVICES,
 				  service->record);

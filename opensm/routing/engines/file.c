@@ -15,8 +15,7 @@ static void route_hosts_of(const struct osm_graph *graph,
 
 	for (const struct osm_endpoint *to = target + 1;
 	     to < last && to->sw == target->sw; to++)
-		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
-		     lid++)
+		osm_each_lid(to, lid)
 			if (row[lid] == IB_LFT_NO_ROUTE)
 				row[lid] = hints[turn++ % count].port;
 }

@@ -179,9 +179,11 @@ static struct osm_routes *route(const struct osm_routing_request *request,
 
 /* A root has nine in ten hosts at one distance, and no switch has them nearer.
  */
-static void guess_roots(const struct osm_graph *graph, GArray *roots,
-			uint32_t *hops, osm_switch_id *queue)
+static void guess_roots(const struct osm_graph *graph, GArray *roots)
 {
+	g_autofree uint32_t *hops = g_new(uint32_t, graph->n_switches);
+	g_autofree osm_switch_id *queue =
+		g_new(osm_switch_id, graph->n_switches);
 	uint32_t nearest = FAR, hosts = graph->n_hosts;
 
 	for (osm_switch_id root = 0; root < graph->n_switches; root++) {
@@ -208,20 +210,18 @@ struct osm_routes *osm_updn(const struct osm_routing_request *request,
 {
 	const struct osm_graph *graph = request->graph;
 	g_autoptr(GArray) roots = osm_named_roots(request, notes);
-	g_autofree uint32_t *levels =
-		g_new(uint32_t, 2 * (size_t)graph->n_switches);
+	g_autofree uint32_t *levels = NULL;
 	struct osm_routes *routes;
 
 	if (!request->hints->lists[OSM_HINT_ROOTS]->len)
-		guess_roots(graph, roots, levels, levels + graph->n_switches);
+		guess_roots(graph, roots);
 	if (!roots->len) {
 		osm_fail(
 			why, ENOENT,
 			"it finds no roots; name switches of this fabric in root_guid_file");
 		return NULL;
 	}
-	osm_graph_search(graph, (void *)roots->data, roots->len, levels,
-			 levels + graph->n_switches);
+	levels = osm_graph_hops(graph, (void *)roots->data, roots->len);
 	routes = route(request, levels);
 	osm_remark_roots(routes, graph, roots);
 	return routes;
@@ -265,11 +265,9 @@ static bool is_level_under(const struct osm_graph *graph,
 			   GError **why)
 {
 	g_autofree uint32_t *depths =
-		g_new(uint32_t, 2 * (size_t)graph->n_switches);
+		osm_graph_hops(graph, (void *)roots->data, roots->len);
 	osm_switch_id first = OSM_NO_SWITCH;
 
-	osm_graph_search(graph, (void *)roots->data, roots->len, depths,
-			 depths + graph->n_switches);
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++) {
 		if (shape->switches[sw].level)
 			continue;

@@ -73,8 +73,8 @@ static struct osm_routes *route(const struct osm_routing_request *request,
 
 		if (end && !end->port &&
 		    hint->port <= graph->switches[end->sw].n_ports)
-			weights[graph->switches[end->sw].first_channel +
-				hint->port] = hint->value - 1;
+			weights[osm_channel_of(graph, end->sw, hint->port)] =
+				hint->value - 1;
 	}
 	return osm_spread(request, allow_ports,
 			  &(struct finder){ .graph = graph,

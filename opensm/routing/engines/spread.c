@@ -74,7 +74,7 @@ static void route_endpoint(struct spreader *s, osm_switch_id sw,
 {
 	osm_channel_id first = s->request->graph->switches[sw].first_channel;
 
-	for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc); lid++) {
+	osm_each_lid(to, lid) {
 		unsigned port =
 			sw == to->sw ? to->port : choose(s, sw, to, lid);
 
@@ -94,11 +94,10 @@ static void mark_ignored(struct spreader *s)
 	osm_each_hint(s->request->hints, OSM_HINT_IGNORED, hint) {
 		const struct osm_endpoint *end =
 			g_hash_table_lookup(ends, &hint->guid);
+		unsigned port = end && end->port ? end->port : hint->port;
 
-		if (end && (end->port ||
-			    hint->port <= graph->switches[end->sw].n_ports))
-			s->ignored[graph->switches[end->sw].first_channel +
-				   (end->port ? end->port : hint->port)] = true;
+		if (end && port <= graph->switches[end->sw].n_ports)
+			s->ignored[osm_channel_of(graph, end->sw, port)] = true;
 	}
 }
 
@@ -123,9 +122,9 @@ struct osm_routes *osm_spread(const struct osm_routing_request *request,
 	for (unsigned e = 0;
 	     e < ends->len && !osm_crew_is_stopped(&request->crew); e++) {
 		const struct osm_endpoint *to = ends->pdata[e];
-		bool weighs = osm_is_host(to) &&
-			      !s.ignored[graph->switches[to->sw].first_channel +
-					 to->port];
+		bool weighs =
+			osm_is_host(to) &&
+			!s.ignored[osm_channel_of(graph, to->sw, to->port)];
 
 		if (target != to->sw)
 			rule(data, target = to->sw,

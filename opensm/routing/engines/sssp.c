@@ -28,12 +28,6 @@ static uint8_t *entry(const struct loader *l, osm_switch_id sw, unsigned lid)
 	return &osm_routes_row(l->routes, sw)[lid];
 }
 
-static osm_channel_id channel_of(const struct loader *l, osm_switch_id sw,
-				 unsigned port)
-{
-	return l->graph->switches[sw].first_channel + port;
-}
-
 static void by_fewest_hops(struct loader *l, osm_switch_id target, unsigned lid)
 {
 	osm_graph_search(l->graph, &target, 1, l->hops, l->queue);
@@ -51,8 +45,9 @@ static void by_fewest_hops(struct loader *l, osm_switch_id target, unsigned lid)
 				: OSM_NO_SWITCH;
 
 		osm_each_cable(l->graph, sw, port, cable) {
-			float cost = l->cost[cable->to] +
-				     l->load[channel_of(l, sw, port)];
+			float cost =
+				l->cost[cable->to] +
+				l->load[osm_channel_of(l->graph, sw, port)];
 
 			if (l->hops[cable->to] < l->hops[sw] &&
 			    (due == OSM_NO_SWITCH || due == cable->to) &&
@@ -99,7 +94,7 @@ static uint32_t search_turns(struct loader *l, osm_switch_id target,
 	while (!g_sequence_is_empty(offers) && count < l->graph->n_switches) {
 		struct offer best = *(struct offer *)g_sequence_get(
 			g_sequence_get_begin_iter(offers));
-		osm_channel_id c = channel_of(l, best.sw, best.port);
+		osm_channel_id c = osm_channel_of(l->graph, best.sw, best.port);
 
 		g_sequence_remove(g_sequence_get_begin_iter(offers));
 		if (*entry(l, best.sw, lid) != IB_LFT_NO_ROUTE ||
@@ -159,8 +154,8 @@ static void add_load(struct loader *l, unsigned lid, float fastest)
 	for (osm_switch_id sw = 0; sw < graph->n_switches; sw++)
 		l->flows[sw] = graph->switches[sw].n_hosts;
 	for (uint32_t i = graph->n_switches - 1; i > 0; i--) {
-		osm_channel_id c =
-			channel_of(l, l->queue[i], *entry(l, l->queue[i], lid));
+		osm_channel_id c = osm_channel_of(l->graph, l->queue[i],
+						  *entry(l, l->queue[i], lid));
 
 		l->flows[graph->channels[c].to] += l->flows[l->queue[i]];
 		l->load[c] += (float)l->flows[l->queue[i]] /
@@ -200,10 +195,9 @@ static struct osm_routes *route(const struct osm_routing_request *request,
 		const struct osm_endpoint *to =
 			ends->pdata[i < ends->len ? i : i - ends->len];
 
-		for (unsigned lid = to->lid;
-		     !osm_is_host(to) == (i >= ends->len) &&
-		     lid < to->lid + (1U << to->lmc);
-		     lid++) {
+		if (osm_is_host(to) == (i >= ends->len))
+			continue;
+		osm_each_lid(to, lid) {
 			(dag ? by_free_turns : by_fewest_hops)(&l, to->sw, lid);
 			*entry(&l, to->sw, lid) = to->port;
 			l.leaders[to->sw] = together ? lid : 0;

@@ -105,8 +105,8 @@ static void allow_ports(void *data, osm_switch_id target, bool *allowed)
 						    grid->cell_of[target]);
 
 		osm_each_cable(grid->graph, sw, port, cable)
-			allowed[grid->graph->switches[sw].first_channel +
-				port] = grid->cell_of[cable->to] == next;
+			allowed[osm_channel_of(grid->graph, sw, port)] =
+				grid->cell_of[cable->to] == next;
 	}
 }
 

@@ -14,8 +14,7 @@ static bool add_routes(const struct layering *l, struct osm_dag *dag,
 
 	for (const struct osm_endpoint *to = l->own[target] + 1;
 	     to <= l->own[target] + graph->switches[target].n_adapters; to++)
-		for (unsigned lid = to->lid; lid < to->lid + (1U << to->lmc);
-		     lid++)
+		osm_each_lid(to, lid)
 			for (osm_switch_id sw = from;;) {
 				osm_channel_id c =
 					graph->switches[sw].first_channel +
