@@ -103,7 +103,7 @@ static void feed(void *data, unsigned end)
 	struct osm_agent *agent = osm_class_agent(c, end);
 	struct osm_smp smp = osm_agent_get(agent, IB_CC_INFO, introduced);
 
-	if (agent->failures >= MAX_FAILURES ||
+	if (!agent->lid || agent->failures >= MAX_FAILURES ||
 	    agent->holds == c->view->settings.congestion)
 		return;
 	agent->status = 0;
@@ -163,6 +163,8 @@ static void programmed(void *data)
 		struct osm_agent *agent = osm_class_agent(c, end);
 		enum shortfall shortfall = shortfall_of(c, agent);
 
+		if (!agent->lid)
+			continue;
 		g_bytes_unref(agent->holds);
 		agent->holds =
 			agent->status

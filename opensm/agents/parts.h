@@ -22,7 +22,9 @@ struct osm_agent {
 	struct osm_smp_queue queue;
 	struct osm_mad_addr addr;
 	uint32_t boots;
-	uint16_t lid, capabilities;
+	uint16_t
+		lid; /* 0 if the port or the subnet was lost since the batch. */
+	uint16_t capabilities;
 	bool introduced; /* `capabilities` is known. */
 	uint16_t status; /* Of what failed in its last batch. */
 	bool was_reset;	 /* Its counters, since the batch before. */

@@ -61,6 +61,30 @@ static void one_run_sets_congestion_control_too(void)
 	CHECK_EQUAL(marking_rate(w, "leaf4"), 7);
 }
 
+static void a_former_master_sets_no_congestion_control(void)
+{
+	g_autofree char *topology = fat_tree(8, 30, 2);
+	g_autoptr(world) w = world_new(topology, 1);
+	struct osm_sim_port *first = world_port(w, "h0", 1);
+
+	osm_sim_set_faults(w->sim,
+			   &(struct osm_sim_faults){ .latency = OSM_MS(10) });
+	world_launch(w, "--sim_host h0 %s",
+		     with_conf(CONTROL "cc_max_outstanding_mads 1\n"));
+	for (int i = 0; i < 600 && !w->counters->agent_sets; i++)
+		world_run(w, 1);
+	world_launch_nth(w, 1, "--sim_host h9 -p 9");
+	for (int i = 0; i < 600 && state_of(w, first) != IB_SM_STANDBY; i++)
+		world_run(w, 1);
+	REQUIRE(state_of(w, first) == IB_SM_STANDBY);
+	world_run(w, 1);
+	CHECK(w->counters->agent_sets < 100, "little was left to set");
+	world_zero_counters(w);
+	world_run(w, 60);
+	CHECK_EQUAL(w->counters->agent_sets, 0);
+	CHECK(!strstr(world_news(w), "congestion.unset"), "a false alarm");
+}
+
 static void launch_counting(struct world *w, const char *more)
 {
 	g_autofree char *conf =
@@ -239,6 +263,7 @@ static void a_hung_switch_is_one_fault(void)
 
 TEST_MAIN(TEST(congestion_settings_cost_only_their_change),
 	  TEST(one_run_sets_congestion_control_too),
+	  TEST(a_former_master_sets_no_congestion_control),
 	  TEST(totals_outlast_narrow_counters_resets_and_redirection),
 	  TEST(trouble_is_one_line_that_names_both_ends),
 	  TEST(errors_of_a_link_that_drops_are_in_the_totals),
