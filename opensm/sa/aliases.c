@@ -107,7 +107,8 @@ static void write_all(void *data)
 		return;
 	g_byte_array_set_size(sa->aliases_in_flight, 0);
 	osm_each_entry(sa->registry->tables[OSM_ALIASES], entry)
-		if (entry->extra && osm_view_guid(sa->view, entry->owner))
+		if (entry->extra &&
+		    osm_view_guid(sa->view, ib_get_bits(entry->record, 0, 64)))
 			g_byte_array_append(sa->aliases_in_flight,
 					    entry->record, ENTRY_SIZE);
 	if (!sa->aliases_in_flight->len)

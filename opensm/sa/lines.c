@@ -120,8 +120,11 @@ static bool take(struct osm_sa *sa, enum osm_kind kind, uint8_t *record,
 	static const size_t guid_at[OSM_N_KINDS] = {
 		[OSM_MEMBERS] = 24, [OSM_SERVICES] = 16, [OSM_SUBSCRIPTIONS] = 8
 	};
-	const struct osm_end *end =
-		osm_sa_port(sa, ib_get_bits(record + guid_at[kind], 0, 64));
+	uint64_t guid = ib_get_bits(record + guid_at[kind], 0, 64);
+	/* An alias cannot have aliases of its own. */
+	const struct osm_end *end = kind == OSM_ALIASES
+					    ? osm_view_guid(sa->view, guid)
+					    : osm_sa_port(sa, guid);
 	uint64_t extra = kind == OSM_ALIASES;
 
 	if (kind == OSM_GROUPS) {
@@ -140,8 +143,7 @@ static bool take(struct osm_sa *sa, enum osm_kind kind, uint8_t *record,
 		return false;
 	}
 	if (kind == OSM_MEMBERS) {
-		osm_gid_set(IB_AT(record, member_record, port_gid), 0,
-			    ib_get_bits(record + guid_at[kind], 0, 64));
+		osm_gid_set(IB_AT(record, member_record, port_gid), 0, guid);
 		memcpy(record, group, IB_GID_SIZE);
 		IB_SET(record, member_record, mlid,
 		       IB_GET(osm_registry_find(sa->registry, OSM_GROUPS, group)

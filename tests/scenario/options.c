@@ -1,4 +1,5 @@
 /* Options that no other story needs: each shows on a device or to a host. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "tests/scenario/host.h"
@@ -136,6 +137,25 @@ static void alias_guids_carry_the_byte_asked_for(void)
 
 	CHECK_EQUAL(host_alias(HOST(5), HOST(5), IB_METHOD_SET, 0) >> 32,
 		    0x14057e);
+}
+
+static void a_dump_gives_aliases_only_to_real_ports(void)
+{
+	g_autoptr(world) w = world_sample();
+	g_autoptr(GString) dump = g_string_new(NULL);
+	const uint64_t bases[] = { PORT(5)->guid, 0x51 };
+
+	for (unsigned i = 0; i < G_N_ELEMENTS(bases); i++)
+		g_string_append_printf(
+			dump,
+			"GUIDInfo Record: base_guid=0x%" PRIx64
+			" lid=0x5 block_num=0x%u guid0=0x0 guid1=0x5%u guid2=0x0 guid3=0x0 guid4=0x0 guid5=0x0 guid6=0x0 guid7=0x0\n",
+			bases[i], i + 1, i + 1);
+	world_launch(w, "-S %s", test_file("dump", dump->str));
+	world_run(w, 2);
+	CHECK_CONTAINS(world_news(w), "1 more have no place");
+	CHECK_EQUAL(osm_sim_guid(PORT(5), 9), 0x51);
+	CHECK_EQUAL(osm_sim_guid(PORT(5), 17), 0);
 }
 
 static void subscriptions_go_with_their_port_on_request(void)
@@ -421,6 +441,7 @@ TEST_MAIN(TEST(timers_and_thresholds_reach_the_ports),
 	  TEST(a_partitions_sl_needs_qos),
 	  TEST(paths_suit_old_hosts_on_request),
 	  TEST(alias_guids_carry_the_byte_asked_for),
+	  TEST(a_dump_gives_aliases_only_to_real_ports),
 	  TEST(subscriptions_go_with_their_port_on_request),
 	  TEST(joins_are_checked_unless_that_is_off),
 	  TEST(multicast_tables_and_their_top_can_be_left_alone),
