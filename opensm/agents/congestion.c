@@ -118,27 +118,26 @@ static void report(struct osm_class *c, const unsigned *counts,
 		   const struct osm_agent **examples)
 {
 	static const char *const texts[] = {
-		[NO_SUPPORT] = "do not support congestion control",
+		[NO_SUPPORT] = "Congestion control is not supported",
 		[NO_ANSWER] =
-			"do not answer or refuse its settings; check cc_key",
-		[NO_ROOM] =
-			"have too little room for cc_cct, and keep their tables"
+			"Check cc_key, as congestion control gets no answer or is refused",
+		[NO_ROOM] = "cc_cct does not fit, so the old table stays"
 	};
 	g_auto(osm_notes) notes = { 0 };
 
 	if (c->news)
 		osm_log_event(c->all->log, OSM_LOG_INFO, "congestion.set",
-			      "Wrote %u settings of congestion control.",
-			      c->news);
+			      "Wrote %u setting%s of congestion control.",
+			      c->news, c->news == 1 ? "" : "s");
 	for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
 		if (counts[i])
 			osm_note(&notes,
 				 i == NO_SUPPORT ? OSM_LOG_INFO
 						 : OSM_LOG_WARNING,
-				 "congestion.unset",
-				 "%u ports, such as %s, %s.", counts[i],
-				 osm_port_label(examples[i]->end->port).text,
-				 texts[i]);
+				 "congestion.unset", "%s on %u port%s %s.",
+				 texts[i], counts[i],
+				 counts[i] == 1 ? "," : "s, such as",
+				 osm_port_label(examples[i]->end->port).text);
 	osm_faults_report(c->all->faults, OSM_CHECK_CONGESTION, &notes);
 }
 

@@ -147,8 +147,9 @@ static void sum_up(const struct osm_config *config, const GPtrArray *keys,
 		g_string_append_printf(first, " %s", key[i]->name);
 	osm_note(
 		notes, OSM_LOG_WARNING, "config.unknown",
-		"%s: %u unknown keys are ignored, probably those of NVIDIA's manager:%s%s.",
-		config->config_file, keys->len, first->str,
+		"%s: %u unknown key%s ignored, probably from NVIDIA's manager:%s%s.",
+		config->config_file, keys->len,
+		keys->len == 1 ? " is" : "s are", first->str,
 		keys->len > MAX_NAMED ? " and more, which --check_config lists"
 				      : "");
 	for (unsigned i = 0; config->check_config && i < keys->len; i++)

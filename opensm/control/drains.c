@@ -196,10 +196,19 @@ static void drain(struct osm_call *call)
 	osm_call_await_sweep(call);
 }
 
+/* A whole description counts too, though it may look like a list. */
+static bool is_called(const char *word, const struct osm_names *list,
+		      const char *name, uint64_t guid)
+{
+	return (*name && g_str_equal(word, name)) ||
+	       (list && osm_names_match(list, name, guid, NULL));
+}
+
 /* Adds the drains that were made under that name. Returns whether it did. */
 static bool recall_places(const struct osm_call *call, const char *word,
 			  GHashTable *places)
 {
+	const struct osm_status now = osm_sm_status(call->sm);
 	g_autofree char *stem = g_strdup(word);
 	int number = osm_cut_port_number(stem);
 	g_autoptr(osm_names) whole = osm_names_new(word, NULL);
@@ -209,9 +218,8 @@ static bool recall_places(const struct osm_call *call, const char *word,
 	bool found = false;
 	void *note;
 
-	g_hash_table_iter_init(&all, osm_sm_status(call->sm).ledger->drains);
-	while (whole && nodes &&
-	       g_hash_table_iter_next(&all, (void **)&place, &note)) {
+	g_hash_table_iter_init(&all, now.ledger->drains);
+	while (g_hash_table_iter_next(&all, (void **)&place, &note)) {
 		g_autofree struct osm_drain *drain =
 			note ? osm_drain_read(note) : NULL;
 
@@ -220,21 +228,17 @@ static bool recall_places(const struct osm_call *call, const char *word,
 				is_far ? &drain->far : place;
 			const char *name =
 				is_far ? drain->far_name : drain->name;
+			uint64_t guid = end->node_guid;
 			/* A name alone means a switch, or an absent node's
 			 * cable. */
 			bool may_be_whole =
 				!end->port ||
-				!osm_fabric_port(
-					osm_sm_status(call->sm).view->fabric,
-					end);
+				!osm_fabric_port(now.view->fabric, end);
 
-			if (end->node_guid &&
-			    ((may_be_whole &&
-			      osm_names_match(whole, name, end->node_guid,
-					      NULL)) ||
-			     (end->port == number &&
-			      osm_names_match(nodes, name, end->node_guid,
-					      NULL)))) {
+			if (guid && ((may_be_whole &&
+				      is_called(word, whole, name, guid)) ||
+				     (end->port == number &&
+				      is_called(stem, nodes, name, guid)))) {
 				g_hash_table_add(
 					places,
 					g_memdup2(place, sizeof(*place)));

@@ -128,12 +128,23 @@ static bool read_level(struct osm_call *call, enum osm_level *level)
 		"usage: a level is error, warning, info or verbose");
 }
 
+static bool read_kinds(struct osm_call *call, struct osm_names **kinds)
+{
+	const char *list = osm_call_flag(call, "kind");
+	g_autoptr(GError) error = NULL;
+
+	if (!list)
+		return true;
+	*kinds = osm_names_new(list, &error);
+	return *kinds ? osm_check_kinds(*kinds, NULL, call->answer)
+		      : osm_answer_refuse(call->answer, "usage: %s",
+					  error->message);
+}
+
 static bool read_filter(struct osm_call *call, struct osm_event_filter *filter)
 {
 	const char *nodes = osm_call_flag(call, "node"),
-		   *kinds = osm_call_flag(call, "kind"),
 		   *until = osm_call_flag(call, "until");
-	g_autoptr(GError) error = NULL;
 
 	if (!read_time(call, "since", &filter->since) ||
 	    !read_time(call, "until", &filter->until) ||
@@ -145,16 +156,12 @@ static bool read_filter(struct osm_call *call, struct osm_event_filter *filter)
 	if (filter->until < filter->since)
 		return osm_answer_refuse(call->answer,
 					 "usage: --until is before --since");
-	if (nodes && !osm_check_port_words((char *[]){ (char *)nodes, NULL },
-					   call->answer))
-		return false;
-	if (nodes)
-		filter->nodes =
-			osm_names_with_port(nodes, &filter->port, &error);
-	if (kinds && !error)
-		filter->kinds = osm_names_new(kinds, &error);
-	return !error ||
-	       osm_answer_refuse(call->answer, "usage: %s", error->message);
+	if (nodes && osm_check_port_words((char *[]){ (char *)nodes, NULL },
+					  call->answer))
+		filter->nodes = osm_read_names(
+			osm_memory_roster(osm_sm_memory(call->sm)), nodes,
+			&filter->port, call->answer);
+	return (!nodes || filter->nodes) && read_kinds(call, &filter->kinds);
 }
 
 static bool is_about(const struct osm_event_filter *filter,

@@ -77,17 +77,19 @@ void osm_call_point_to_health(struct osm_call *call)
 
 static void answer_absent_nodes(struct osm_call *call, struct osm_pager *pager)
 {
-	g_autoptr(GArray) nodes = osm_absent_nodes(call->evidence);
+	g_autoptr(GArray) nodes = osm_select_absent(
+		call->evidence, call->arguments, false, call->answer);
 
-	if (osm_select_absent(nodes, call->arguments, false, call->answer))
+	if (nodes)
 		osm_answer_absent_nodes(nodes, call->answer, pager);
 }
 
 static void answer_absent_cables(struct osm_call *call, struct osm_pager *pager)
 {
-	g_autoptr(GArray) cables = osm_absent_cables(call->evidence);
+	g_autoptr(GArray) cables = osm_select_absent(
+		call->evidence, call->arguments, true, call->answer);
 
-	if (osm_select_absent(cables, call->arguments, true, call->answer))
+	if (cables)
 		osm_answer_absent_cables(cables, call->answer, pager);
 }
 

@@ -14,8 +14,8 @@ static bool await_zeroes(struct osm_call *call)
 	if (failures)
 		osm_answer_refuse(
 			call->answer,
-			"%u ports did not answer, and keep their counts",
-			failures);
+			"%u port%s did not answer, so some counts stay",
+			failures, failures == 1 ? "" : "s");
 	return true;
 }
 
@@ -44,8 +44,8 @@ static void zero_counters(struct osm_call *call)
 		count++;
 	}
 	osm_log_event(osm_sm_log(call->sm), OSM_LOG_INFO, "counters.zeroed",
-		      "The counters of %u ports are zeroed, by order of %s.",
-		      count, call->user);
+		      "The counters of %u port%s are zeroed, by order of %s.",
+		      count, count == 1 ? "" : "s", call->user);
 	osm_answer_set(call->answer, osm_integer("ports_zeroed", count));
 	call->finish = count ? await_zeroes : NULL;
 }

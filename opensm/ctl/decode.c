@@ -181,8 +181,9 @@ static bool decode_hex(struct decoder *d, char *text, const char *name,
 		return false;
 	if (!bytes->len || bytes->len % size)
 		return osm_fail(
-			error, EINVAL, "%s: %u bytes, but a %s has %zu.%s",
-			name, bytes->len, d->as ? d->as->name : "MAD", size,
+			error, EINVAL, "%s: %u byte%s, but a %s has %zu.%s",
+			name, bytes->len, bytes->len == 1 ? "" : "s",
+			d->as ? d->as->name : "MAD", size,
 			d->as ? ""
 			      : " To read one attribute, name it with --as.");
 	for (const uint8_t *at = bytes->data; at < bytes->data + bytes->len;

@@ -145,31 +145,44 @@ static bool run_trial(struct trial *t, const struct osm_ctl_flags *flags,
 	return true;
 }
 
+static unsigned count_notes(const struct osm_notes *notes, const char *event)
+{
+	unsigned count = 0;
+
+	for (unsigned i = 0; i < notes->count; i++)
+		count += g_str_equal(notes->at[i].event, event);
+	return count;
+}
+
 static bool has_loop(const struct trial *t)
 {
-	for (unsigned i = 0; i < t->notes.count; i++)
-		if (g_str_equal(t->notes.at[i].event, "routing.loop"))
-			return true;
-	return false;
+	return count_notes(&t->notes, "routing.loop");
+}
+
+static const char *engine_of(const struct trial *t)
+{
+	return t->proof ? t->proof->routes->engine : NULL;
+}
+
+/* A fabric with no switch has a plan, but no routes. */
+static double bandwidth_of(const struct trial *t, bool shifts)
+{
+	return t->view && t->proof ? osm_estimate_bandwidth(t->proof->graph,
+							    t->proof->routes,
+							    shifts, PATTERNS, 1)
+				   : t->view != NULL;
 }
 
 static void rate(const struct trial *t, JsonObject *row)
 {
 	const struct osm_proof *proof = t->view ? t->proof : NULL;
 	struct osm_collectives collectives = { 0 };
-	double bandwidth[2];
-
-	for (int shifts = 0; shifts < 2; shifts++)
-		bandwidth[shifts] = proof ? osm_estimate_bandwidth(
-						    proof->graph, proof->routes,
-						    shifts, PATTERNS, 1)
-					  : t->view != NULL;
 
 	osm_answer_set(row, osm_boolean("sound", t->view && !has_loop(t)),
 		       osm_integer("lanes", proof ? proof->routes->n_vls
 						  : t->view != NULL),
-		       osm_real("random_bandwidth", bandwidth[0]),
-		       osm_real("shift_bandwidth", bandwidth[1]));
+		       osm_real("random_bandwidth", bandwidth_of(t, false)),
+		       osm_real("shift_bandwidth", bandwidth_of(t, true)));
 	if (proof)
 		collectives =
 			osm_estimate_collectives(proof->graph, proof->routes);
@@ -206,22 +219,19 @@ static void list_busiest(const struct osm_view *view, JsonObject *answer)
 static void describe(const struct trial *t, JsonObject *answer)
 {
 	struct osm_view *view = t->view;
-	unsigned cut_off = 0;
 
-	for (unsigned i = 0; i < t->notes.count; i++)
-		cut_off += g_str_equal(t->notes.at[i].event, "node.gone");
 	osm_answer_set(answer, osm_boolean("ok", view && !has_loop(t) &&
 							 !t->lost_ports));
 	if (view)
-		osm_answer_set(
-			answer, osm_integer("switches", view->n_switches),
-			osm_integer("host_ports",
-				    osm_view_count_host_ports(view)),
-			osm_integer("nodes_cut_off", cut_off),
-			osm_integer("host_ports_lost", t->lost_ports),
-			osm_string("engine",
-				   t->proof ? t->proof->routes->engine : NULL),
-			osm_boolean("credit_loop", has_loop(t)));
+		osm_answer_set(answer,
+			       osm_integer("switches", view->n_switches),
+			       osm_integer("host_ports",
+					   osm_view_count_host_ports(view)),
+			       osm_integer("nodes_cut_off",
+					   count_notes(&t->notes, "node.gone")),
+			       osm_integer("host_ports_lost", t->lost_ports),
+			       osm_string("engine", engine_of(t)),
+			       osm_boolean("credit_loop", has_loop(t)));
 	rate(t, answer);
 	osm_answer_notes(answer, &t->notes);
 	if (!view)
@@ -290,6 +300,12 @@ static void draw(const struct trial *t, const struct osm_ctl_flags *flags,
 		       osm_string("conf_file", flags->conf),
 		       osm_string("partitions_file", flags->partitions),
 		       osm_string("without", without),
+		       osm_integer("nodes_apart",
+				   count_notes(t->whole ? &t->notes_of_whole
+							: &t->notes,
+					       "node.gone")),
+		       osm_string("engine", engine_of(t)),
+		       osm_real("random_bandwidth", bandwidth_of(t, false)),
 		       osm_string("version", PACKAGE_STRING));
 	list_dump_lids(topology, answer);
 	osm_answer_for_page(evidence, answer, NULL);
@@ -361,9 +377,10 @@ int osm_offline_plan(const struct osm_ctl_flags *flags, bool draws,
 	if (!run_trial(&t, flags, topology, answer))
 		return OSM_EXIT_USAGE;
 	osm_progress("Rating the routes");
-	describe(&t, answer);
 	if (draws && t.view)
 		draw(&t, flags, topology, answer);
+	else
+		describe(&t, answer);
 	if (flags->compare)
 		compare(flags, topology, answer);
 	return 0;

@@ -32,7 +32,7 @@ bool osm_decode(const struct osm_ctl_flags *flags, char **words,
 /* Events go straight to the standard output. */
 int osm_ask_daemon(const struct osm_ctl_flags *flags, char **words,
 		   JsonObject **answer);
-/* With `draws`, it adds what the page needs. */
+/* With `draws`, a sound plan gets what the page needs in place of ratings. */
 int osm_offline_plan(const struct osm_ctl_flags *flags, bool draws,
 		     JsonObject *answer);
 /* The words narrow the list of faults. */

@@ -10,4 +10,12 @@ opensm_libsm_a_SOURCES += \
 	%D%/parts.h \
 	%D%/picture.c \
 	%D%/reports.c \
+	%D%/select.c \
 	%D%/weak.c
+
+# The manual's table is the one list of the log's events.
+CLEANFILES += %D%/events.inc
+%D%/kinds.$(OBJEXT): %D%/events.inc
+%D%/events.inc: doc/log.md
+	$(AM_V_GEN)$(MKDIR_P) %D% && \
+		sed -n 's/^| `\([a-z_.]*\)` |.*/"\1",/p' $(srcdir)/doc/log.md >$@

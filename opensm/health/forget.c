@@ -18,12 +18,13 @@ static bool has_place(GHashTable *places, uint64_t guid, uint8_t port)
 static bool add_named(const struct osm_evidence *evidence, char *word,
 		      GHashTable *places, JsonObject *answer)
 {
-	g_autoptr(GArray) nodes = osm_absent_nodes(evidence),
-			  cables = osm_absent_cables(evidence);
 	char *words[] = { word, NULL };
+	g_autoptr(GArray) nodes = osm_select_absent(evidence, words, false,
+						    answer),
+			  cables = osm_select_absent(evidence, words, true,
+						     answer);
 
-	if (!osm_select_absent(nodes, words, false, answer) ||
-	    !osm_select_absent(cables, words, true, answer))
+	if (!nodes || !cables)
 		return false;
 	for (unsigned i = 0; i < nodes->len; i++)
 		add_place(

@@ -80,9 +80,17 @@ struct osm_member osm_date(const char *name, osm_time date);
 /* Whether the list names a node that is there, or is known to be absent. */
 bool osm_roster_has_name(const struct osm_roster *roster,
 			 const struct osm_names *names);
-/* Reads NODES or NODES:PORT, with 0 for no port. NULL sets the error. */
-struct osm_names *osm_names_with_port(const char *word, unsigned *port,
-				      GError **error);
+/* Reads NODES or NODES:PORT, with 0 for no port. NULL after a refusal. */
+struct osm_names *osm_read_names(const struct osm_roster *roster,
+				 const char *word, unsigned *port,
+				 JsonObject *answer);
+/*
+ * Refuses a word that is no kind of event, so that a misspelling does not pass
+ * for a clean bill. With `fault_hits`, the words in that set and the kinds of
+ * faults pass too.
+ */
+bool osm_check_kinds(const struct osm_names *names, GHashTable *fault_hits,
+		     JsonObject *answer);
 
 /* An absent cable, or an absent node with its last cable. It borrows all. */
 struct osm_absence {
@@ -97,11 +105,11 @@ struct osm_absence {
 GArray *osm_absent_nodes(const struct osm_evidence *evidence);
 GArray *osm_absent_cables(const struct osm_evidence *evidence);
 /*
- * Keeps those that one of the words names, as NODE or NODE:PORT; with no words,
- * all. False after refusing the answer.
+ * The cables, or else the nodes, that one of the words names as NODE or
+ * NODE:PORT; with no words, all. NULL after refusing the answer.
  */
-bool osm_select_absent(GArray *absences, char **words, bool are_cables,
-		       JsonObject *answer);
+GArray *osm_select_absent(const struct osm_evidence *evidence, char **words,
+			  bool cables, JsonObject *answer);
 void osm_answer_absent_nodes(const GArray *nodes, JsonObject *answer,
 			     struct osm_pager *pager);
 void osm_answer_absent_cables(const GArray *cables, JsonObject *answer,

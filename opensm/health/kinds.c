@@ -1,6 +1,5 @@
 /* How bad each kind of fault is, and what to do about it. */
-#include <string.h>
-
+#include "complib/text.h"
 #include "opensm/health/parts.h"
 
 /* A name that ends in a dot stands for the other kinds of that family. */
@@ -65,6 +64,8 @@ static const struct osm_fault_kind kinds[] = {
 	{ "state.", "Free space in the state folder, or mend its disk." },
 	{ "memory.", "Free space in the state folder, or mend its disk." },
 	{ "sm.", "Give all managers the same files and keys." },
+	{ "node.",
+	  "No cable joins it to the largest part of the dump. Check its cables, or give each fabric a dump of its own." },
 	{ "port.", "Check this host's adapter, driver and cable." },
 	{ "routing.", "Set routing_engine auto, unless you need another." },
 	{ "fabric.", "Check the device named, its firmware and its M_Key." },
@@ -82,25 +83,61 @@ const struct osm_fault_kind *osm_fault_kind(const char *name)
 	return kind;
 }
 
-bool osm_names_fault_family(const struct osm_names *names)
-{
-	for (unsigned i = 0; i < names->words->len; i++) {
-		const char *word = names->words->pdata[i];
-		size_t length = strcspn(word, ".");
-
-		for (const struct osm_fault_kind *kind = kinds; *kind->name;
-		     kind++)
-			if (osm_names_match(names, kind->name, 0, NULL) ||
-			    !g_ascii_strncasecmp(word, kind->name, length + 1))
-				return true;
-	}
-	return false;
-}
-
 const char *osm_fault_kind_at(unsigned index)
 {
 	for (unsigned i = 0; i <= index; i++)
 		if (g_str_has_suffix(kinds[i].name, "."))
 			return NULL;
 	return kinds[index].name;
+}
+
+/* The build copies these from the table in doc/log.md. */
+static const char *const events[] = {
+#include "opensm/health/events.inc"
+};
+
+static const char *nearest_to(const char *word, const GPtrArray *known)
+{
+	const char *nearest = NULL;
+	unsigned least = 3;
+
+	osm_each_pointer(known, const char, kind) {
+		unsigned distance = osm_text_distance(word, kind);
+
+		nearest = distance < least ? kind : nearest;
+		least = MIN(least, distance);
+	}
+	return nearest;
+}
+
+static bool refuse_word(const char *word, const char *complaint,
+			const GPtrArray *known, JsonObject *answer)
+{
+	const char *nearest = nearest_to(word, known);
+
+	return osm_answer_refuse(answer, "'%.200s' names %s%s%s%s", word,
+				 complaint, nearest ? "; did you mean " : "",
+				 nearest ? nearest : "", nearest ? "?" : "");
+}
+
+bool osm_check_kinds(const struct osm_names *names, GHashTable *fault_hits,
+		     JsonObject *answer)
+{
+	const char *complaint =
+		fault_hits ? "no known node, fault or kind of fault"
+			   : "no kind of event";
+	g_autoptr(GHashTable) hits = fault_hits ? g_hash_table_ref(fault_hits)
+						: g_hash_table_new(NULL, NULL);
+	g_autoptr(GPtrArray) known = g_ptr_array_new();
+
+	for (size_t i = 0; i < G_N_ELEMENTS(events); i++)
+		g_ptr_array_add(known, (void *)events[i]);
+	for (unsigned i = 0; fault_hits && osm_fault_kind_at(i); i++)
+		g_ptr_array_add(known, (void *)kinds[i].name);
+	osm_each_pointer(known, const char, kind)
+		osm_names_match(names, kind, 0, hits);
+	osm_each_pointer(names->words, const char, word)
+		if (!g_hash_table_contains(hits, word))
+			return refuse_word(word, complaint, known, answer);
+	return names->words->len || refuse_word("", complaint, known, answer);
 }

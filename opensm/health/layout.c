@@ -117,10 +117,11 @@ static void check_leaves(struct osm_trial *t)
 			continue;
 		fault = osm_diagnose(
 			t, "leaf.short", leaf->node, 0, it->value,
-			"%s has %u uplink%s, where %u of the %u leaves like it have %u.",
+			"%s has %u uplink%s, where %u of the %u leaves like it %s %u.",
 			leaf->node->short_name, it->value,
 			it->value == 1 ? "" : "s", it->usual->n_same,
-			it->n_like, due);
+			it->n_like, it->usual->n_same == 1 ? "has" : "have",
+			due);
 		fault->since = leaf->node->first_seen;
 		fault->weight = due - it->value;
 	}
@@ -184,9 +185,11 @@ static void report_short_server(struct osm_trial *t,
 					       rail_of(usual->pdata[i]));
 	fault = osm_diagnose(
 		t, "host.short", first, 0, server->len,
-		"%s has %u adapter%s in the fabric, where %u of the %u servers like it have %u. It lacks %s.",
+		"%s has %u adapter%s in the fabric, where %u of the %u servers like it %s %u. It lacks %s.",
 		name, server->len, server->len == 1 ? "" : "s",
-		it->usual->n_same, it->n_like, usual->len, missing->str);
+		it->usual->n_same, it->n_like,
+		it->usual->n_same == 1 ? "has" : "have", usual->len,
+		missing->str);
 	fault->weight = usual->len - server->len;
 	fault->since = first->first_seen;
 	for (unsigned i = 1; i < server->len; i++)

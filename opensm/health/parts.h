@@ -53,8 +53,6 @@ struct osm_fault_kind {
 
 /* The row for that kind, or for its family. Worse kinds come earlier. */
 const struct osm_fault_kind *osm_fault_kind(const char *name);
-/* Whether a word is a family such as "link", or starts as its kinds do. */
-bool osm_names_fault_family(const struct osm_names *names);
 
 /* The checks, in their order. */
 void osm_check_layout(struct osm_trial *t);

@@ -3,8 +3,9 @@ opensm_libsm_a_SOURCES += \
 	%D%/answer.h \
 	%D%/audit.c \
 	%D%/audit.h \
-	%D%/errors.c \
 	%D%/deviations.c \
+	%D%/each.h \
+	%D%/errors.c \
 	%D%/export.c \
 	%D%/export.h \
 	%D%/inspect.h \

@@ -74,7 +74,10 @@ static void compare_key(struct audit *a, const struct osm_table_reading *table,
 		add_problem(
 			a, table->port,
 			"its membership of 0x%04x (%s) is %s, and should be %s",
-			pkey, name ? name : "no partition",
+			pkey,
+			!name	? "no partition"
+			: *name ? name
+				: "no name",
 			osm_membership_name(held), osm_membership_name(due));
 	a->due[pkey] = held;
 }

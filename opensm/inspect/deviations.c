@@ -140,6 +140,6 @@ void osm_note_comparison(const struct osm_comparison *comparison,
 	if (count > MAX_FAULTS)
 		osm_note(
 			notes, OSM_LOG_WARNING, "cabling.more",
-			"The fabric differs from the cabling plan in %u more places.",
-			count - MAX_FAULTS);
+			"The fabric differs from the cabling plan in %u more place%s.",
+			count - MAX_FAULTS, count == MAX_FAULTS + 1 ? "" : "s");
 }

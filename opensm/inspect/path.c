@@ -30,12 +30,17 @@ static char *describe_keys(const struct osm_view *view,
 {
 	GString *text = g_string_new(NULL);
 
-	for (unsigned i = 0; i < end->n_keys; i++)
+	for (unsigned i = 0; i < end->n_keys; i++) {
+		const char *name =
+			osm_policy_name(view->settings.policy, end->keys[i]);
+
+		g_string_append(text, i ? ", " : "");
+		if (name && *name)
+			g_string_append_printf(text, "%s ", name);
 		g_string_append_printf(
-			text, "%s%s 0x%04x (%s)", i ? ", " : "",
-			osm_policy_name(view->settings.policy, end->keys[i]),
-			end->keys[i] & IB_PKEY_BASE,
+			text, "0x%04x (%s)", end->keys[i] & IB_PKEY_BASE,
 			end->keys[i] & IB_PKEY_FULL ? "full" : "limited");
+	}
 	return g_string_free(text, FALSE);
 }
 

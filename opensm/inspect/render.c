@@ -70,7 +70,8 @@ static void append_json(GString *out, struct osm_pager *pager,
 
 static char *cell_of(JsonNode *node)
 {
-	if (!node || !JSON_NODE_HOLDS_VALUE(node))
+	if (!node || !JSON_NODE_HOLDS_VALUE(node) ||
+	    !g_strcmp0(json_node_get_string(node), ""))
 		return g_strdup("-");
 	switch (json_node_get_value_type(node)) {
 	case G_TYPE_STRING:

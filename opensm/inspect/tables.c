@@ -170,9 +170,12 @@ static bool is_partition(const struct osm_view *view, unsigned pkey,
 			 const char *wanted)
 {
 	const char *name = osm_policy_name(view->settings.policy, pkey);
+	uint64_t number;
 
-	return name && (!wanted || g_str_equal(name, wanted) ||
-			pkey == (strtoul(wanted, NULL, 0) & IB_PKEY_BASE));
+	return name &&
+	       (!wanted || g_str_equal(name, wanted) ||
+		(osm_text_number(wanted, 10, &number) && number <= UINT16_MAX &&
+		 pkey == (number & IB_PKEY_BASE)));
 }
 
 static void add_members(const struct osm_view *view, unsigned pkey,

@@ -98,8 +98,8 @@ static void sum_up_and_free(void *data)
 				       WINDOW_S, window->note.text);
 	else if (excess)
 		text = g_strdup_printf(
-			"%u more %s within %d s were not logged.", excess,
-			window->note.text, WINDOW_S);
+			"Further %s within %d s were not logged: %u.",
+			window->note.text, WINDOW_S, excess);
 	if (text && is_wanted(window->log, window->note.level))
 		write_line(window->log, &window->note, text);
 	osm_timer_stop(&window->end);

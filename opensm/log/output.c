@@ -132,8 +132,9 @@ static bool report_losses(struct osm_log_output *output,
 	if (lost == output->losses_reported)
 		return true;
 	text = g_strdup_printf("%" PRIu64
-			       " lines of this log could not be written.",
-			       lost - output->losses_reported);
+			       " line%s of this log could not be written.",
+			       lost - output->losses_reported,
+			       lost == output->losses_reported + 1 ? "" : "s");
 	line = osm_log_line_new(next->date, OSM_LOG_WARNING, "log.dropped",
 				text);
 	if (!write_line(output, line))

@@ -102,7 +102,8 @@ static void isolate(struct osm_sm *sm, const struct suspect *suspect)
 {
 	const struct osm_port *port = suspect->port;
 	g_autofree char *reason =
-		g_strdup_printf("%u errors within a minute", suspect->errors);
+		g_strdup_printf("%u error%s within a minute", suspect->errors,
+				suspect->errors == 1 ? "" : "s");
 
 	osm_log_event(
 		sm->log, OSM_LOG_WARNING, "link.isolated",

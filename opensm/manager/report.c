@@ -72,8 +72,9 @@ static void add_outcome(const struct osm_sm *sm, enum osm_verdict verdict,
 	if (routes && sm->term->progress == OSM_SETTLED)
 		g_string_append_printf(
 			text,
-			" The fabric has %s tables configured on all switches.",
-			routes->engine ? routes->engine : "adopted");
+			" The fabric %s %s tables configured on all switches.",
+			routes->engine ? "has" : "keeps",
+			routes->engine ? routes->engine : "the");
 	/* A new verdict has a line of its own. */
 	if (osm_verdict_is_up(verdict) && verdict == sm->term->verdict)
 		g_string_append(text, " SUBNET UP.");
@@ -84,6 +85,8 @@ static bool sum_up(struct osm_sm *sm, enum osm_verdict verdict)
 {
 	const struct osm_sweep *sweep = &sm->sweep;
 	struct osm_transport_counts now = osm_transport_counts(sm->transport);
+	uint64_t reads = now.gets - sweep->counts_before.gets,
+		 writes = now.sets - sweep->counts_before.sets;
 	g_autoptr(GString) found = g_string_new(NULL);
 	g_autoptr(GString) wrote = g_string_new(NULL);
 	g_autoptr(GString) outcome = g_string_new(NULL);
@@ -109,11 +112,10 @@ static bool sum_up(struct osm_sm *sm, enum osm_verdict verdict)
 	add_outcome(sm, verdict, outcome);
 	osm_log_event(sm->log, OSM_LOG_INFO, "sweep.done",
 		      "Sweep for %s: found %s; wrote %s; %" PRIu64
-		      " reads and %" PRIu64 " writes in %.3f s.%s",
+		      " read%s and %" PRIu64 " write%s in %.3f s.%s",
 		      sweep->cause, found->len ? found->str : "no change",
-		      wrote->len ? wrote->str : "nothing",
-		      now.gets - sweep->counts_before.gets,
-		      now.sets - sweep->counts_before.sets,
+		      wrote->len ? wrote->str : "nothing", reads,
+		      reads == 1 ? "" : "s", writes, writes == 1 ? "" : "s",
 		      (double)(osm_sm_now(sm) - sweep->began) / OSM_SECONDS(1),
 		      outcome->str);
 	return true;

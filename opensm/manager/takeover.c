@@ -205,8 +205,8 @@ void osm_copy_served(struct osm_sm *sm)
 	sm->copy.review_period = 0;
 	osm_log_event(
 		sm->log, OSM_LOG_INFO, "sm.serving",
-		"Hosts obey us and the SA answers, after %.3f s and %" PRIu64
-		" reads. The switches' tables are checked next.",
+		"Hosts obey us and the SA answers, after %.3f s. The switches' tables are checked next. Reads so far: %" PRIu64
+		".",
 		(double)(osm_sm_now(sm) - sm->sweep.began) / OSM_SECONDS(1),
 		osm_transport_counts(sm->transport).gets -
 			sm->sweep.counts_before.gets);

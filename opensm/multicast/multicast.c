@@ -172,10 +172,12 @@ static void end_check(struct osm_multicast *m)
 	m->is_checking = false;
 	osm_log_event(
 		m->options.log, OSM_LOG_INFO, "sweep.multicast",
-		"Checked the multicast tables: %" PRIu64 " reads and %" PRIu64
-		" writes in %.3f s.",
+		"Checked the multicast tables: %" PRIu64 " read%s and %" PRIu64
+		" write%s in %.3f s.",
 		now.gets - m->counts_before_check.gets,
+		now.gets - m->counts_before_check.gets == 1 ? "" : "s",
 		now.sets - m->counts_before_check.sets,
+		now.sets - m->counts_before_check.sets == 1 ? "" : "s",
 		(double)(osm_clock_now(m->options.clock) - m->check_began) /
 			OSM_SECONDS(1));
 }

@@ -192,10 +192,12 @@ static void report_shortage(const struct space *space,
 
 	osm_note(
 		notes, OSM_LOG_ERROR, "lids.exhausted",
-		"Out of LIDs: %s %u, and with LMC %u that leaves none for %u ports, such as %s. %s. Lower the LMC, or make the subnet smaller.",
+		"Out of LIDs: %s %u, and with LMC %u that leaves none for %u port%s %s. %s. Lower the LMC, or make the subnet smaller.",
 		limit, MAX(space->limit, 1) - 1, space->request->config->lmc,
-		space->plan->left_down, osm_port_label(port).text,
-		fatal ? "Nothing is written" : "They stay down");
+		space->plan->left_down,
+		space->plan->left_down == 1 ? "," : "s, such as",
+		osm_port_label(port).text,
+		fatal ? "Nothing is written" : "What has no LID stays down");
 }
 
 static bool review(const struct space *space, GPtrArray *ports,

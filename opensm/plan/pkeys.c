@@ -90,8 +90,9 @@ static void trim_keys(struct planner *p, const struct osm_port *port,
 	osm_note_about(
 		p->notes, osm_port_ref_of(port), OSM_LOG_ERROR,
 		"partitions.full",
-		"The P_Key table of %s holds %u keys, so %u are left out:%s. Put %s in fewer partitions.",
-		osm_port_label(port).text, capacity, total, left_out->str,
+		"The P_Key table of %s holds %u key%s, so %u %s left out:%s. Put %s in fewer partitions.",
+		osm_port_label(port).text, capacity, capacity == 1 ? "" : "s",
+		total, total == 1 ? "is" : "are", left_out->str,
 		osm_is_end_port(port) ? "the port" : port->peer->node->label);
 }
 
@@ -322,7 +323,7 @@ void osm_plan_pkeys(struct osm_plan *plan,
 	if (p.strangers > MAX_STRANGERS)
 		osm_note(
 			notes, OSM_LOG_WARNING, "partitions.unknown",
-			"%u more GUIDs of the partitions are not in the fabric.",
+			"Further GUIDs of the partitions that are not in the fabric: %u.",
 			p.strangers - MAX_STRANGERS);
 }
 
@@ -348,8 +349,9 @@ void osm_plan_describe_partitions(const struct osm_plan *plan,
 				told++ < MAX_PARTITIONS_TOLD ? OSM_LOG_INFO
 							     : OSM_LOG_VERBOSE,
 				"partitions.members",
-				"Partition '%s' (0x%04x) has %u full and %u limited members.",
-				name, pkey, members[pkey | IB_PKEY_FULL],
-				members[pkey]);
+				"Partition '%s' (0x%04x) has %u full and %u limited member%s.",
+				*name ? name : "(no name)", pkey,
+				members[pkey | IB_PKEY_FULL], members[pkey],
+				members[pkey] == 1 ? "" : "s");
 	}
 }

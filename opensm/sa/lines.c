@@ -214,13 +214,13 @@ void osm_sa_import(struct osm_sa *sa, const char *path)
 	else if (bad_line)
 		osm_log_event(
 			sa->options.log, OSM_LOG_WARNING, "sa.loaded",
-			"%s:%u: expected a whole record. The %u sound ones are loaded, and hosts are asked to register again.",
+			"%s:%u: expected a whole record. What is sound is loaded (%u in all), and hosts are asked to register again.",
 			path, bad_line, taken);
 	else
 		osm_log_event(
 			sa->options.log, OSM_LOG_INFO, "sa.loaded",
-			"Loaded %u records from %s; %u more have no place in this fabric.",
-			taken, path, left);
+			"Loaded %u record%s from %s, and left out %u with no place in this fabric.",
+			taken, taken == 1 ? "" : "s", path, left);
 	if (bad_line)
 		osm_ports_doubt(sa);
 }

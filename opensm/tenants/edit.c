@@ -86,7 +86,8 @@ static bool find_partition(struct editor *e)
 		return osm_fail(
 			e->error, EEXIST,
 			"the partition '%s' (0x%04x) belongs to the partitions file; change it there, and reload",
-			stated->name, stated->pkey);
+			*stated->name ? stated->name : "(no name)",
+			stated->pkey);
 	if (edit->action == OSM_EDIT_CREATE || (!e->old && may_create))
 		return name_new_partition(e);
 	if (!e->old && edit->pkey)

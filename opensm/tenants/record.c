@@ -21,9 +21,9 @@ void osm_record_move(struct osm_tenants *t, const struct osm_change *change,
 		!was		    ? "joins"
 		: !seat->membership ? "leaves"
 				    : "stays in",
-		partition, seat->pkey, osm_membership_name(was),
-		osm_membership_name(seat->membership), change->who,
-		change->stamp.generation);
+		partition && *partition ? partition : "(no name)", seat->pkey,
+		osm_membership_name(was), osm_membership_name(seat->membership),
+		change->who, change->stamp.generation);
 }
 
 void osm_record_partition(struct osm_tenants *t,
@@ -33,7 +33,8 @@ void osm_record_partition(struct osm_tenants *t,
 	g_autofree char *text = g_strdup_printf(
 		"The partition '%s' (0x%04x) is %s; by %s, in generation %" PRIu64
 		".",
-		name, pkey, exists ? "created" : "deleted", change->who,
+		*name ? name : "(no name)", pkey,
+		exists ? "created" : "deleted", change->who,
 		change->stamp.generation);
 
 	if (exists)

@@ -156,8 +156,8 @@ static bool check_owners(const osm_charter *charter,
 			return osm_fail(
 				error, EEXIST,
 				"'%s' (0x%04x) clashes with '%s' (0x%04x), which belongs to the edits. Delete that with osmctl partition, or use another name and P_Key",
-				own->name, own->pkey, rival->text,
-				(unsigned)rival->id);
+				*own->name ? own->name : "(no name)", own->pkey,
+				rival->text, (unsigned)rival->id);
 	}
 	return true;
 }

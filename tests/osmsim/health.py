@@ -95,10 +95,49 @@ class Incidents(Served):
             self.assertIn(word, self.osmctl("events", "--node", word, status=1)["error"])
         for word in "host4", "leaf1:7", "link", "link.*", "link.errors", "cabling.missing", "hook":
             self.assertEqual(self.osmctl("health", word)["faults"], [])
+        for command in ["health"], ["events", "--kind"], ["health", "--topology", SAMPLE]:
+            for word in "link.erors", "host.*,link,link.erors" if command[0] == "health" else "link,link.erors":
+                self.assertRegex(self.osmctl(*command, word, status=1 + (SAMPLE in command))["error"],
+                                 r"^'link.erors' names no .*; did you mean link.errors\?$")
+        self.assertIn("no kind of event", self.osmctl("events", "--kind", "host.absent", status=1)["error"])
+        self.assertEqual(self.call(OSMCTL, "events", "--kind", "link.errors,trap"), "")
+        self.assertIn("link.down", self.call(OSMCTL, "events", "--kind", "LINK"))
         self.assertIn("--absent", self.osmctl("nodes", "host5", status=1)["error"])
         self.osmctl("events", "--since", "1h", "--until", "2h", status=2)
         self.osmctl("forget", "host5")
         self.assertIn("link.down", self.call(OSMCTL, "events", "--node", "host5"))
+
+    def test_a_description_that_looks_like_a_list(self):
+        def absent(*words):
+            return [node["name"] for node in self.osmctl("nodes", "--absent", *words)["nodes"]]
+
+        name, switch = "host8, host11", "leaf [2-1], top"
+        self.start(self.write("net", SAMPLE.read_text().replace('Ca 1 "host5"', f'Ca 1 "host5" # "{name}"')
+                              .replace('Switch 8 "spine2"', f'Switch 8 "spine2" # "{switch}"')))
+        self.osmctl("drain", switch)
+        self.happen(("off", "host5"), ("off", "host8"), ("off", "spine2"))
+        self.osmctl("undrain", switch)
+        self.assertEqual((absent(name), absent(name + ":1"), absent("host8,host7")), ([name], [name], ["host8"]))
+        self.assertEqual([fault["subject"] for fault in self.osmctl("health", switch, status=1)["faults"]], [switch])
+        self.assertIn("link.down", self.call(OSMCTL, "events", name))
+        self.assertEqual([row["name"] for row in self.osmctl("forget", name, switch)["forgotten"]], [switch, name])
+        self.assertEqual(absent(), ["host8"])
+
+    def test_sentences_fit_one_thing_and_no_name(self):
+        self.serve()
+        rules = "Default=0x7fff: ALL=limited, SELF=full;\n=0x10: 0x0002c90300000021=full, 0x0002c90300000031;\n"
+        flags = "-P", self.write("rules", rules)
+        manager = self.manage(OPENSM, *flags)
+        self.logged("Partition '(no name)' (0x0010) has 1 full and 1 limited member.")
+        self.assertRegex(self.call(OSMCTL, "partitions"), r"\n- +0x0010 +1 +1\n")
+        self.assertEqual(self.osmctl("path", "host3", "host4", status=1)["from_is_in"],
+                         "Default 0x7fff (limited), 0x0010 (limited)")
+        self.osmctl("partitions", "16gpus", status=1)
+        self.stop(manager)
+        self.env["OSM_CACHE_DIR"] = str(self.dir / "empty")
+        self.manage(OPENSM, *flags)
+        self.logged("The fabric keeps the tables configured on all switches.")
+        self.assertNotRegex(self.call(OSMCTL, "events"), r"\b1 (read|write|member|port)s")
 
     def test_several_words(self):
         def subjects(*words):

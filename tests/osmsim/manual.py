@@ -97,6 +97,18 @@ class Manual(Served):
             for word in order.split("|"):
                 self.assertRegex(page("osmsim.8"), rf"(?m)^ {{7}}(\w+ ?[|,] ?)*{word}\b")
 
+    def test_each_event_is_in_the_table_that_osmctl_goes_by(self):
+        def listed(page):
+            return {name for line in (SOURCE / "doc" / page).read_text().splitlines() if line.startswith("| `")
+                    for name in re.findall("`(.*?)`", line.split("|")[1])}
+
+        named = {name for folder in ("opensm", "complib", "vendor") for path in (SOURCE / folder).rglob("*.c")
+                 for name in re.findall(r'"([a-z]+\.[a-z_]+)"', path.read_text())}
+        files = {"fabric.html", "opensm.fdbs", "opensm.mcfdbs", "osmsim.socket", "partitions.conf", "tenants.log",
+                 "weft.state"}
+        self.assertEqual(named - files - listed("health.md") - listed("log.md"), set())
+        self.assertEqual(listed("log.md") - named, {"mad", "trap"})
+
     def test_folders_use_only_what_the_architecture_says(self):
         def included(folder, pattern):
             return {name for path in (SOURCE / folder).rglob("*.[ch]")

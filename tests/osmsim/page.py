@@ -140,6 +140,20 @@ class Page(Served):
         self.assertNotRegex(self.browser.run("document.body.innerText"), "null|undefined|NaN|false")
         self.assertLessEqual({"h1", "h2"}, set(self.labels()))
 
+    def test_what_has_no_name_goes_by_one_number(self):
+        guid = "0x0002c903000000c0"
+        net = SAMPLE.read_text().replace('Ca 1 "host12"', 'Ca 1 "host12" # "MT4123 ConnectX6 Mellanox Technologies"')
+        self.open("-P", self.write("rules", "=0x10: ALL;\n"),
+                  net=net.replace('[1] "leaf4"[3] # 4xHDR', '[1] "leaf4"[3] # 1xSDR'))
+        self.assertIn(f"leaf4:3 to {guid} runs", self.text("#worst"))
+        self.assertIn(f"leaf4:3 to {guid}", [row[0] for row in self.rows("Cables")])
+        self.assertIn(["0x0010", "0x0010"], [row[:2] for row in self.rows("Partitions")])
+
+    def test_islands_that_are_not_drawn_are_counted(self):
+        self.open("--without", "a:1", net=wired([], {"a": 3, "b": 1}))
+        self.assertEqual(self.text("#size"), "1 switch, 2 hosts, 2 cables. "
+                         "This is only the largest part of the file; 2 nodes have no way to it")
+
     def test_a_leaf_without_hosts_is_a_leaf(self):
         net = wired(itertools.product(["ash", "elm", "fir"], ["north", "south"]), {"ash": 4, "elm": 4})
         self.open(net=net.replace('1 "hash-0"', '1 "hash-0" # "étage-du-vieux-café"'))

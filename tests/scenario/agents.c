@@ -34,7 +34,7 @@ static void congestion_settings_cost_only_their_change(void)
 	limits.controls_congestion = false;
 	osm_sim_set_limits(PORT(5)->node, &limits);
 	launch(w, CONTROL);
-	CHECK_CONTAINS(world_news(w), "1 ports, such as \"host5\"");
+	CHECK_CONTAINS(world_news(w), "not supported on 1 port, \"host5\"");
 	CHECK_EQUAL(w->counters->agent_sets, 6 + 11);
 	CHECK_EQUAL(marking_rate(w, "spine2"), 7);
 	world_zero_counters(w);

@@ -88,7 +88,7 @@ static void a_full_table_names_what_is_left_out(void)
 	start(w, BASE RED BLUE, "");
 	CHECK_CONTAINS(world_news(w),
 		       "\"host5\" (0x0002c90300000050) port 1 holds 2 keys, so "
-		       "1 are left out: 0x8020.");
+		       "1 is left out: 0x8020.");
 	reload(w, BASE BLUE RED);
 	check_tenants(w);
 }

@@ -254,9 +254,10 @@ static void the_engines_follow_their_files(void)
 	CHECK(route(w, "leaf0", "h3") == 3 && route(w, "leaf0", "h2") == 4,
 	      "h3 does not come first");
 	route_with(w, "updn", "root_guid_file", "0x200003\n0xdead\n");
-	CHECK_CONTAINS(world_news(w),
-		       "1 of the GUIDs in root_guid_file match nothing in the "
-		       "fabric: 0x000000000000dead");
+	CHECK_CONTAINS(
+		world_news(w),
+		"1 of the GUIDs in root_guid_file matches nothing in the "
+		"fabric: 0x000000000000dead");
 	CHECK_CONTAINS(w->managers->status,
 		       "routed by updn from the roots \"spine1\"");
 	CHECK(route(w, "leaf1", "h0") == 4 && route(w, "leaf1", "h1") == 4,

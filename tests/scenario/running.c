@@ -160,7 +160,7 @@ static void floods_are_repressed_and_counted(void)
 	world_run(w, 70);
 	log = world_news(w);
 	CHECK_EQUAL(w->counters->represses, 500);
-	CHECK_CONTAINS(log, "480 more traps within 60 s were not logged");
+	CHECK_CONTAINS(log, "Further traps within 60 s were not logged: 480.");
 	CHECK_CONTAINS(log, "17 more within 60 s: A report from");
 	CHECK_CONTAINS(log, "link.damped");
 	CHECK_EQUAL(count_of(log, "\n"), 6);

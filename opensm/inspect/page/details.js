@@ -91,7 +91,7 @@ function showFaults(fabric, faults) {
 function showPartition(fabric, partition) {
   const has = (key) => [...fabric.adapters, ...fabric.switches].filter((node) => node.keys.includes(key));
   const full = has(Number(partition.pkey) | FULL), limited = has(Number(partition.pkey));
-  return { title: `Partition ${partition.name} (${partition.pkey})`, nodes: [...full, ...limited],
+  return { title: `Partition ${partition.name}${partition.name === partition.pkey ? "" : ` (${partition.pkey})`}`, nodes: [...full, ...limited],
     parts: [!full.length && !limited.length && paragraph("It has no members."),
       longList(count(full.length, "full member"), full, nodeLine), longList(count(limited.length, "limited member"), limited, nodeLine)] };
 }

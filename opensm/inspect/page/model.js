@@ -11,9 +11,9 @@ export const worstOf = (thing) => (thing.faults.find((fault) => fault.standing =
 function addNode(fabric, row) {
   const key = `${row.guid}:${row.port}`, isSwitch = !row.port;
   const node = fabric.nodes.get(key) || { key, isSwitch, cables: [], faults: [], keys: [], vports: [], hosts: [], trunks: isSwitch && new Map() };
-  // A daemon of the first release gives no short names.
+  // A daemon of the first release gives no short names. A node that has no name goes by its own GUID, as in the faults.
   Object.assign(node, { short_name: row.name }, row);
-  node.title = !node.short_name ? node.port_guid || node.guid : isSwitch ? node.short_name : node.name;
+  node.title = !node.short_name ? node.guid : isSwitch ? node.short_name : node.name;
   if (!fabric.byGuid.has(row.guid)) fabric.byGuid.set(row.guid, { ends: [], cables: [] });
   fabric.byGuid.get(row.guid).ends[row.port] = node;
   fabric.nodes.set(key, node);
@@ -90,10 +90,10 @@ export function makeFabric(data) {
   fabric.adapters = nodes.filter((node) => !node.isSwitch);
   for (const node of fabric.adapters) {
     node.server = node.short_name || node.guid;
-    if (node.port > 1 && node.short_name) node.title += ` port ${node.port}`;
+    if (node.port > 1) node.title += ` port ${node.port}`;
   }
   fabric.servers = groupBy(fabric.adapters, (node) => node.server);
-  fabric.partitions = data.partitions || [];
+  fabric.partitions = (data.partitions || []).map((row) => ({ ...row, name: row.name || row.pkey }));
   fabric.hasTraffic = fabric.cables.some((cable) => cable.measured > 0);
   for (const [list, standing] of [["faults", "open"], ["accepted", "accepted"], ["recent", "past"]])
     for (const fault of data[list] || []) addFault(fabric, fault, standing);

@@ -14,10 +14,11 @@ function describeSource(data) {
 }
 
 function describeSize(fabric) {
-  const there = (things) => things.filter((thing) => !thing.last_seen);
+  const apart = fabric.data.nodes_apart, there = (things) => things.filter((thing) => !thing.last_seen);
   const hosts = new Set(there(fabric.adapters).map((node) => node.server)).size, ports = there(fabric.adapters).length;
   return `${count(there(fabric.switches).length, "switch", "switches")}, ${count(hosts, "host")}` +
-    `${ports === hosts ? "" : ` with ${count(ports, "port")}`}, ${count(there(fabric.cables).length, "cable")}`;
+    `${ports === hosts ? "" : ` with ${count(ports, "port")}`}, ${count(there(fabric.cables).length, "cable")}` +
+    (apart ? `. This is only the largest part of the file; ${count(apart, "node has", "nodes have")} no way to it` : "");
 }
 
 // If not all fit, the worst of each kind stands for the others.

@@ -69,8 +69,8 @@ GArray *osm_named_roots(const struct osm_routing_request *request,
 	if (missing)
 		osm_note(
 			notes, OSM_LOG_WARNING, "routing.roots",
-			"%u of the GUIDs in root_guid_file match nothing in the fabric:%s%s",
-			missing, strangers->str,
+			"%u of the GUIDs in root_guid_file match%s nothing in the fabric:%s%s",
+			missing, missing == 1 ? "es" : "", strangers->str,
 			missing > MAX_NAMED ? " and more." : ".");
 	return roots;
 }

@@ -94,7 +94,8 @@ struct osm_routes *osm_assign_vls(const struct osm_routing_request *request,
 	if (fits)
 		return routes;
 	osm_fail(why, ERANGE,
-		 "it needs more than the %u lanes that all cables have", n_vls);
+		 "it needs more than the %u lane%s that all cables have", n_vls,
+		 n_vls == 1 ? "" : "s");
 	osm_routes_unref(routes);
 	return NULL;
 }
