@@ -97,15 +97,6 @@ static void send(struct osm_multicast *m, struct osm_mft *mft,
 	osm_transport_send(m->transport, &smp);
 }
 
-static void write_position(struct osm_multicast *m, struct osm_mft *mft,
-			   unsigned position)
-{
-	struct ib_mft_block next = next_masks(m, mft, position);
-
-	if (!holds(mft, m->pass.block, position, &next))
-		send(m, mft, position, &next);
-}
-
 static void feed(void *data, unsigned index)
 {
 	struct osm_multicast *m = data;
@@ -119,10 +110,10 @@ static void feed(void *data, unsigned index)
 		return;
 	osm_bit_set(mft->known, block);
 	for (unsigned position = 0; position < mft->n_positions; position++) {
-		if (reads)
-			send(m, mft, position, NULL);
-		else
-			write_position(m, mft, position);
+		struct ib_mft_block next = next_masks(m, mft, position);
+
+		if (reads || !holds(mft, block, position, &next))
+			send(m, mft, position, reads ? NULL : &next);
 	}
 }
 

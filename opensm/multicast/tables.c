@@ -126,11 +126,13 @@ void osm_mfts_format(const struct osm_mfts *mfts, const struct osm_view *view,
 		const struct osm_mft *mft = g_hash_table_lookup(
 			mfts->by_guid, &view->switches[sw].node->guid);
 
+		if (!mft)
+			continue;
 		g_string_truncate(entries, 0);
-		for (unsigned i = 0;
-		     mft && i < mft->held->len * IB_MFT_BLOCK_SIZE; i++)
+		for (unsigned i = 0; i < mft->held->len * IB_MFT_BLOCK_SIZE;
+		     i++)
 			format_entry(mft, i, entries);
-		if (mft && entries->len)
+		if (entries->len)
 			g_string_append_printf(text,
 					       "\nSwitch 0x%016" PRIx64
 					       "\nLID    : Out Port(s)\n%s",

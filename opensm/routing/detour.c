@@ -12,8 +12,6 @@
  */
 #include "opensm/routing/detour.h"
 
-#include <string.h>
-
 #include "opensm/routing/order.h"
 
 /* What `hops` holds for a switch with no route of known length. */

@@ -53,8 +53,7 @@ static float follow(const struct traffic *t, uint32_t i, unsigned pattern,
 		unsigned port = osm_routes_row(t->routes, sw)[lid];
 		osm_channel_id c = osm_channel_of(graph, sw, port);
 
-		if (port > graph->switches[sw].n_ports ||
-		    graph->channels[c].to == OSM_NO_SWITCH ||
+		if (osm_graph_next(graph, sw, port) == OSM_NO_SWITCH ||
 		    ++hops > graph->n_switches)
 			return 0;
 		t->flows[c] += added;

@@ -19,9 +19,7 @@
 #include "opensm/routing/router.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "iba/smp.h"
 #include "opensm/routing/order.h"
 
 #define NO_ARC UINT32_MAX
@@ -173,8 +171,6 @@ struct osm_router *osm_router_new(const struct osm_graph *graph,
 
 void osm_router_free(struct osm_router *r)
 {
-	if (!r)
-		return;
 	g_free(r->rank_of);
 	g_free(r->arc_of);
 	g_free(r->switches);

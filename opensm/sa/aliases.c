@@ -231,12 +231,11 @@ static void change(struct osm_query *q)
 	reply = osm_query_add(q, BLOCK(entry));
 	IB_SET(reply, guid_record, lid, end->lid);
 	for (unsigned i = 0; i < IB_GUID_BLOCK_SIZE; i++) {
-		uint64_t guid = chosen >> i & 1 && q->method == IB_METHOD_SET
-					? grant(q, entry, i)
-					: 0;
+		uint64_t guid;
 
 		if (!(chosen >> i & 1))
 			continue;
+		guid = q->method == IB_METHOD_SET ? grant(q, entry, i) : 0;
 		ib_set_bits(IB_AT(reply, guid_record, guids), 64 * i, 64, guid);
 		if (guid == guid_at(entry, i) ||
 		    (!guid && q->method == IB_METHOD_SET))

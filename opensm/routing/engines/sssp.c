@@ -30,6 +30,8 @@ static uint8_t *entry(const struct loader *l, osm_switch_id sw, unsigned lid)
 
 static void by_fewest_hops(struct loader *l, osm_switch_id target, unsigned lid)
 {
+	unsigned leader = l->leaders[target];
+
 	osm_graph_search(l->graph, &target, 1, l->hops, l->queue);
 	l->cost[target] = 0;
 	for (uint32_t i = 1; i < l->graph->n_switches; i++) {
@@ -37,12 +39,9 @@ static void by_fewest_hops(struct loader *l, osm_switch_id target, unsigned lid)
 		unsigned former = osm_former_port(l->request, sw, lid),
 			 best = 0;
 		osm_switch_id due =
-			l->leaders[target]
-				? osm_graph_channel(
-					  l->graph, sw,
-					  *entry(l, sw, l->leaders[target]))
-					  ->to
-				: OSM_NO_SWITCH;
+			leader ? osm_graph_next(l->graph, sw,
+						*entry(l, sw, leader))
+			       : OSM_NO_SWITCH;
 
 		osm_each_cable(l->graph, sw, port, cable) {
 			float cost =
