@@ -37,8 +37,7 @@ bin_PROGRAMS += opensm/ctl/osmctl
 opensm_ctl_osmctl_SOURCES = opensm/ctl/decode.c opensm/ctl/dumps.c \
 	opensm/ctl/main.c opensm/ctl/offline_fabric.c \
 	opensm/ctl/offline_plan.c opensm/ctl/parts.h \
-	opensm/ctl/remote.c opensm/ctl/report.c opensm/ctl/weak.c
-opensm_ctl_osmctl_SOURCES += opensm/ctl/health.c
+	opensm/ctl/progress.c opensm/ctl/remote.c opensm/ctl/report.c
 opensm_ctl_osmctl_LDADD = $(SM_LIBS)
 if WITH_UMAD
 opensm_ctl_osmctl_SOURCES += opensm/ctl/live.c opensm/ctl/live.h \

@@ -15,4 +15,5 @@ opensm_libsm_a_SOURCES += \
 	%D%/metrics.c \
 	%D%/partition.c \
 	%D%/parts.h \
-	%D%/server.c
+	%D%/server.c \
+	%D%/times.c

@@ -35,13 +35,9 @@ static struct osm_snapshot *take_snapshot(const struct osm_sm *sm,
 	g_autoptr(GArray) damped = osm_sm_damped_ports(sm);
 	struct osm_snapshot *snapshot = osm_snapshot_new(view);
 
-	for (unsigned i = 0; i < damped->len; i++) {
-		const struct osm_port_ref *ref =
-			&g_array_index(damped, struct osm_port_ref, i);
-
+	osm_each_element(damped, const struct osm_port_ref, ref)
 		if (ref->port)
 			osm_snapshot_mark(snapshot, ref, OSM_CABLE_DAMPED);
-	}
 	g_hash_table_foreach(now.ledger->drains, mark_drain, snapshot);
 	if (now.verdict == OSM_SUBNET_FAILED)
 		mark_lost_links(snapshot, now.fabric);
@@ -238,9 +234,7 @@ void osm_call_answer(struct osm_call *call, struct osm_pager *pager)
 {
 	if (call->add_to_answer)
 		call->add_to_answer(call, pager);
-	if (call->dry_run)
-		osm_command_judge_dry_run(call, pager);
-	else if (call->snapshot)
+	if (call->snapshot)
 		call->inspector(call->snapshot, call->arguments, call->answer,
 				pager);
 	osm_pager_finish(pager, call->answer);

@@ -3,7 +3,7 @@
 #include "opensm/inspect/preview.h"
 #include "opensm/manager/forecast.h"
 
-void osm_command_judge_dry_run(struct osm_call *call, struct osm_pager *pager)
+static void judge_dry_run(struct osm_call *call, struct osm_pager *pager)
 {
 	osm_preview(&call->forecast->request, &call->forecast->in_force,
 		    &call->dry_run->notes, call->answer, pager);
@@ -38,6 +38,7 @@ void osm_command_finish_reload(struct osm_call *call)
 		call->forecast =
 			osm_forecast_reload(call->sm, &reload->settings);
 		call->dry_run = g_steal_pointer(&reload);
+		call->add_to_answer = judge_dry_run;
 		return;
 	} else {
 		osm_answer_set(

@@ -32,15 +32,12 @@ void osm_list_faults(const struct osm_sm *sm, JsonObject *answer)
 	g_autoptr(GPtrArray) faults = osm_faults_list(osm_sm_faults(sm));
 
 	osm_answer_list(answer, "findings");
-	for (unsigned i = 0; i < faults->len; i++) {
-		const struct osm_fault *fault = faults->pdata[i];
-
-		osm_answer_set(
-			osm_answer_row(answer, "findings"),
+	osm_each_pointer(faults, const struct osm_fault, fault)
+		osm_answer_add(
+			answer, "findings",
 			osm_string("level", osm_level_name(fault->level)),
 			osm_string("event", fault->kind),
 			osm_string("message", fault->message));
-	}
 }
 
 static unsigned priority_of(const struct osm_sm *sm)
@@ -91,16 +88,12 @@ static void status(struct osm_call *call)
 	osm_list_faults(sm, call->answer);
 	osm_list_drains(sm, call->answer);
 	osm_answer_list(call->answer, "other_managers");
-	for (unsigned i = 0; i < e->peers->len; i++) {
-		const struct osm_peer *peer =
-			&g_array_index(e->peers, struct osm_peer, i);
-
-		osm_answer_set(osm_answer_row(call->answer, "other_managers"),
+	osm_each_element(e->peers, const struct osm_peer, peer)
+		osm_answer_add(call->answer, "other_managers",
 			       osm_guid("port_guid", peer->info.guid),
 			       osm_integer("lid", peer->lid),
 			       osm_integer("priority", peer->info.priority),
 			       osm_string("remark", remark_on(e, peer)));
-	}
 }
 
 static void add_verdict(struct osm_call *call, struct osm_pager *pager)
@@ -122,7 +115,7 @@ static void add_group(void *answer, const uint8_t *record, unsigned members)
 	struct ib_member_record group;
 
 	ib_member_record_unpack(&group, record);
-	osm_answer_set(osm_answer_row(answer, "groups"),
+	osm_answer_add(answer, "groups",
 		       osm_string("mgid", inet_ntop(AF_INET6, group.mgid, mgid,
 						    sizeof(mgid))),
 		       osm_hex("mlid", group.mlid),
@@ -245,7 +238,7 @@ static void help(struct osm_call *call)
 
 	for (unsigned i = 0; (each = osm_command_at(i)); i++)
 		if (each->summary)
-			osm_answer_set(osm_answer_row(call->answer, "commands"),
+			osm_answer_add(call->answer, "commands",
 				       osm_string("command", each->name),
 				       osm_string("arguments", each->arguments),
 				       osm_string("summary", each->summary));
@@ -260,7 +253,7 @@ static const struct osm_command commands[] = {
 	{ .help = { "nodes", "[NODE...]", "List the switches and hosts",
 		    OSM_FLAGS(
 			    { "absent", NULL, "List those that have gone" }) },
-	  .run = osm_command_nodes,
+	  .run = osm_command_absent,
 	  .old_names = "querylid dump_portguid",
 	  .max_arguments = UINT_MAX,
 	  .needs_subnet = true,
@@ -269,7 +262,7 @@ static const struct osm_command commands[] = {
 	{ .help = { "links", "[NODE[:PORT]...]", "List the cables",
 		    OSM_FLAGS(
 			    { "absent", NULL, "List those that have gone" }) },
-	  .run = osm_command_links,
+	  .run = osm_command_absent,
 	  .old_names = "portstatus",
 	  .max_arguments = UINT_MAX,
 	  .needs_subnet = true,

@@ -23,15 +23,13 @@ static struct osm_label label_of(const struct osm_call *call,
 	const struct osm_port *port =
 		osm_fabric_port(osm_sm_status(call->sm).view->fabric, &place);
 	g_autofree struct osm_drain *drain = osm_drain_at(call, place);
-	g_autofree char *absent =
-		g_strdup_printf("\"%s\" (0x%016" PRIx64 ")",
-				drain ? drain->name : "", place.node_guid);
-	struct osm_label label;
+	struct osm_label node =
+		port ? osm_phrase("%s", port->node->label)
+		     : osm_phrase("\"%s\" (0x%016" PRIx64 ")",
+				  drain ? drain->name : "", place.node_guid);
 
-	g_snprintf(label.text, sizeof(label.text),
-		   place.port ? "%s port %u" : "%s",
-		   port ? port->node->label : absent, place.port);
-	return label;
+	return place.port ? osm_phrase("%s port %u", node.text, place.port)
+			  : node;
 }
 
 void osm_tell_change(struct osm_call *call, const char *event,
@@ -54,19 +52,15 @@ void osm_tell_change(struct osm_call *call, const char *event,
 
 static void list_places(const GPtrArray *ports, JsonObject *answer)
 {
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
-
-		osm_answer_set(
-			osm_answer_row(answer, "would_take_out"),
-			osm_string("name", osm_node_title(port->node).text),
+	osm_each_pointer(ports, const struct osm_port, port)
+		osm_answer_add(
+			answer, "would_take_out", osm_title("name", port->node),
 			osm_integer("port", port->num),
 			osm_string(
 				"to",
 				port->peer
 					? osm_node_title(port->peer->node).text
 					: NULL));
-	}
 }
 
 /* Lists each other switch that would have fewer cables for its traffic. */
@@ -77,9 +71,7 @@ static void list_remains(const struct osm_status *now,
 	g_autoptr(GHashTable) touched = g_hash_table_new(NULL, NULL);
 	unsigned all, before, after;
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *place = ports->pdata[i];
-
+	osm_each_pointer(ports, const struct osm_port, place) {
 		osm_each_port_of(place->node, port)
 			if (port->peer && (port == place || !place->num))
 				g_hash_table_add(touched, port->peer->node);
@@ -93,12 +85,11 @@ static void list_remains(const struct osm_status *now,
 		osm_drains_count_trunks(now->ledger, node, &all, &before);
 		osm_drains_count_trunks(trial, node, &all, &after);
 		if (after < before)
-			osm_answer_set(
-				osm_answer_row(answer, "switches"),
-				osm_string("name", osm_node_title(node).text),
-				osm_integer("cables_to_switches", all),
-				osm_integer("in_use", before),
-				osm_integer("would_be_in_use", after));
+			osm_answer_add(answer, "switches",
+				       osm_title("name", node),
+				       osm_integer("cables_to_switches", all),
+				       osm_integer("in_use", before),
+				       osm_integer("would_be_in_use", after));
 	}
 }
 
@@ -126,8 +117,7 @@ bool osm_may_take_out(struct osm_call *call, const GPtrArray *ports,
 	if (!has_fit_reason(call))
 		return false;
 	trial = osm_ledger_with_own_drains(now.ledger);
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
+	osm_each_pointer(ports, const struct osm_port, port) {
 		struct osm_port_ref place = osm_port_ref_of(port);
 		const char *note = g_hash_table_lookup(trial.drains, &place);
 
@@ -164,19 +154,15 @@ static void drain(struct osm_call *call)
 	if (!osm_select_all(&named, osm_sm_status(call->sm).view,
 			    call->arguments, call->answer))
 		return;
-	for (unsigned i = 0; i < named.ports->len; i++) {
-		const struct osm_port *port = named.ports->pdata[i];
-
+	osm_each_pointer(named.ports, const struct osm_port, port)
 		if (port->num && !port->peer) {
 			osm_answer_refuse(call->answer, "%s has no link",
 					  osm_port_label(port).text);
 			return;
 		}
-	}
 	if (!osm_may_take_out(call, named.ports, false, &is_forced))
 		return;
-	for (unsigned i = 0; i < named.ports->len; i++) {
-		const struct osm_port *port = named.ports->pdata[i];
+	osm_each_pointer(named.ports, const struct osm_port, port) {
 		struct osm_port_ref place = osm_port_ref_of(port);
 		g_autofree struct osm_drain *old = osm_drain_at(call, place);
 		struct osm_drain new = {
@@ -239,21 +225,12 @@ static bool recall_places(const struct osm_call *call, const char *word,
 				      is_called(word, whole, name, guid)) ||
 				     (end->port == number &&
 				      is_called(stem, nodes, name, guid)))) {
-				g_hash_table_add(
-					places,
-					g_memdup2(place, sizeof(*place)));
+				osm_places_add(places, *place);
 				found = true;
 			}
 		}
 	}
 	return found;
-}
-
-static void add_place(GHashTable *places, const struct osm_port *port)
-{
-	struct osm_port_ref place = osm_port_ref_of(port);
-
-	g_hash_table_add(places, g_memdup2(&place, sizeof(place)));
 }
 
 static void append_place(void *place, void *unused, void *array)
@@ -263,8 +240,7 @@ static void append_place(void *place, void *unused, void *array)
 
 GArray *osm_find_places(struct osm_call *call, char **words)
 {
-	g_autoptr(GHashTable) places = g_hash_table_new_full(
-		osm_port_ref_hash, osm_port_ref_equal, g_free, NULL);
+	g_autoptr(GHashTable) places = osm_places_new();
 	g_autoptr(JsonObject) unheard = json_object_new();
 	GArray *array;
 
@@ -279,12 +255,11 @@ GArray *osm_find_places(struct osm_call *call, char **words)
 				    is_recalled ? unheard : call->answer) &&
 		    !is_recalled)
 			return NULL;
-		for (unsigned i = 0; i < named.ports->len; i++) {
-			const struct osm_port *port = named.ports->pdata[i];
-
-			add_place(places, port);
+		osm_each_pointer(named.ports, const struct osm_port, port) {
+			osm_places_add(places, osm_port_ref_of(port));
 			if (port->peer)
-				add_place(places, port->peer);
+				osm_places_add(places,
+					       osm_port_ref_of(port->peer));
 		}
 	}
 	array = g_array_new(FALSE, FALSE, sizeof(struct osm_port_ref));
@@ -352,8 +327,8 @@ void osm_list_drains(const struct osm_sm *sm, JsonObject *answer)
 		if (!note)
 			continue;
 		drain = osm_drain_read(note);
-		osm_answer_set(
-			osm_answer_row(answer, "drains"),
+		osm_answer_add(
+			answer, "drains",
 			text_or_null("name",
 				     port ? osm_node_title(port->node).text
 					  : drain->name),

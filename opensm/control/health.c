@@ -55,16 +55,15 @@ static void health(struct osm_call *call)
 static void point_to_health(struct osm_call *call, struct osm_pager *pager)
 {
 	g_autoptr(GPtrArray) all = osm_judge(call->evidence);
-	g_autofree char *text = NULL;
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < all->len; i++)
-		count += ((struct osm_diagnosis *)all->pdata[i])->standing ==
-			 OSM_OPEN;
-	text = count ? g_strdup_printf("%u fault%s; see osmctl health", count,
-				       count == 1 ? "" : "s")
-		     : g_strdup("osmctl health finds no fault");
-	osm_answer_set(call->answer, osm_string("health", text));
+	osm_each_pointer(all, const struct osm_diagnosis, it)
+		count += it->standing == OSM_OPEN;
+	osm_answer_set(
+		call->answer,
+		count ? osm_formatted("health", "%u fault%s; see osmctl health",
+				      count, count == 1 ? "" : "s")
+		      : osm_string("health", "osmctl health finds no fault"));
 }
 
 void osm_call_point_to_health(struct osm_call *call)
@@ -75,50 +74,20 @@ void osm_call_point_to_health(struct osm_call *call)
 	call->add_to_answer = point_to_health;
 }
 
-static void answer_absent_nodes(struct osm_call *call, struct osm_pager *pager)
+static void answer_absent(struct osm_call *call, struct osm_pager *pager)
 {
-	g_autoptr(GArray) nodes = osm_select_absent(
-		call->evidence, call->arguments, false, call->answer);
-
-	if (nodes)
-		osm_answer_absent_nodes(nodes, call->answer, pager);
+	osm_answer_absent(call->evidence, call->arguments,
+			  call->command->inspector == osm_inspect_links,
+			  call->answer, pager);
 }
 
-static void answer_absent_cables(struct osm_call *call, struct osm_pager *pager)
-{
-	g_autoptr(GArray) cables = osm_select_absent(
-		call->evidence, call->arguments, true, call->answer);
-
-	if (cables)
-		osm_answer_absent_cables(cables, call->answer, pager);
-}
-
-static void list_absent(struct osm_call *call,
-			void (*answer)(struct osm_call *, struct osm_pager *))
+void osm_command_absent(struct osm_call *call)
 {
 	if (!osm_call_flag(call, "absent"))
 		return;
 	call->inspector = NULL;
 	call->evidence = osm_sm_evidence(call->sm, NULL);
-	call->add_to_answer = answer;
-}
-
-void osm_command_nodes(struct osm_call *call)
-{
-	list_absent(call, answer_absent_nodes);
-}
-
-void osm_command_links(struct osm_call *call)
-{
-	list_absent(call, answer_absent_cables);
-}
-
-/* A standby's memory is the master's, and would be overwritten. */
-static bool is_master(struct osm_call *call)
-{
-	return osm_sm_status(call->sm).election->state == IB_SM_MASTER ||
-	       osm_answer_refuse(call->answer,
-				 "only the master takes this order");
+	call->add_to_answer = answer_absent;
 }
 
 static void judge_named(void *data, const atomic_bool *cancelled)
@@ -181,9 +150,12 @@ static void start_job(struct osm_call *call,
 		      void (*work)(void *call, const atomic_bool *cancelled),
 		      void (*done)(void *call))
 {
-	if (!is_master(call))
+	/* A standby's memory is the master's, and would be overwritten. */
+	if (osm_sm_status(call->sm).election->state != IB_SM_MASTER) {
+		osm_answer_refuse(call->answer,
+				  "only the master takes this order");
 		return;
-	osm_evidence_free(call->evidence);
+	}
 	call->evidence = osm_evidence_of(call->sm);
 	call->job = osm_job_start(osm_sm_clock(call->sm), work, done, call);
 }
@@ -222,14 +194,10 @@ static void forget_as_planned(void *data)
 	call->job = NULL;
 	if (!plan)
 		return;
-	for (unsigned i = 0; i < plan->places->len; i++)
-		osm_memory_forget(
-			memory,
-			g_array_index(plan->places, struct osm_port_ref, i));
-	for (unsigned i = 0; i < plan->fault_ids->len; i++)
-		osm_memory_accept(memory,
-				  g_array_index(plan->fault_ids, uint32_t, i),
-				  "what it lacks was forgotten");
+	osm_each_element(plan->places, const struct osm_port_ref, place)
+		osm_memory_forget(memory, *place);
+	osm_each_element(plan->fault_ids, const uint32_t, id)
+		osm_memory_accept(memory, *id, "what it lacks was forgotten");
 	osm_log_event(osm_sm_log(call->sm), OSM_LOG_INFO, "memory.forgotten",
 		      "An admin has had %s forgotten.", plan->summary);
 	osm_forgetting_free(plan);

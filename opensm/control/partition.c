@@ -45,16 +45,12 @@ void osm_call_tell_receipt(struct osm_call *call, struct osm_pager *pager)
 		       osm_integer("standbys_with_it", receipt->n_copies),
 		       osm_integer("managers_without_it",
 				   receipt->n_managers_without));
-	for (unsigned i = 0; i < receipt->ports->len; i++) {
-		const struct osm_edited_port *port = &g_array_index(
-			receipt->ports, struct osm_edited_port, i);
-
+	osm_each_element(receipt->ports, const struct osm_edited_port, port) {
 		/* A reload may move thousands, and the log has them. */
 		if (is_reload && port->outcome != OSM_PORT_FAILED)
 			continue;
-		osm_answer_set(
-			osm_answer_row(answer, "ports"),
-			osm_string("name", port->name),
+		osm_answer_add(
+			answer, "ports", osm_string("name", port->name),
 			osm_guid("port_guid", port->guid),
 			osm_string("was", osm_membership_name(port->was)),
 			osm_string("is", osm_membership_name(port->is)),

@@ -104,9 +104,13 @@ extern const struct osm_command osm_health_commands[];
 struct osm_evidence *osm_evidence_of(const struct osm_sm *sm);
 /* Has the answer say how many faults there are. */
 void osm_call_point_to_health(struct osm_call *call);
-/* With --absent, these list what is absent in place of what is there. */
-void osm_command_nodes(struct osm_call *call);
-void osm_command_links(struct osm_call *call);
+/* With --absent, nodes and links list that in place of what is there. */
+void osm_command_absent(struct osm_call *call);
+
+/* times.c */
+bool osm_is_time_of_day(const char *text);
+/* A time of day is the last one before `now`. False if it makes no sense. */
+bool osm_parse_time(const char *text, osm_time now, osm_time *time);
 
 /* events.c */
 void osm_command_events(struct osm_call *call);
@@ -122,8 +126,6 @@ void osm_send_events(const struct osm_call *call,
 void osm_command_reload(struct osm_call *call);
 /* Once the files have been read. */
 void osm_command_finish_reload(struct osm_call *call);
-/* For a thread: says what the files of a dry run would change. */
-void osm_command_judge_dry_run(struct osm_call *call, struct osm_pager *pager);
 
 /* client.c */
 struct osm_client;

@@ -80,14 +80,6 @@ static const char *name_state(const struct osm_port *port)
 	return osm_port_state(port) == IB_STATE_ACTIVE ? "active" : "link up";
 }
 
-static const struct osm_port *ordered_port(const struct osm_call *call,
-					   unsigned index)
-{
-	return osm_fabric_port(
-		osm_sm_status(call->sm).fabric,
-		&g_array_index(call->ports, struct osm_port_ref, index));
-}
-
 /* Whether a link that was once there should be back soon. */
 static bool is_training(const struct osm_call *call,
 			const struct osm_port *port)
@@ -105,23 +97,22 @@ static bool await_ports(struct osm_call *call)
 	bool has_failed =
 		now.tally.failed_port_orders > call->failed_port_orders;
 
-	for (unsigned i = 0; i < call->ports->len; i++)
+	osm_each_element(call->ports, const struct osm_port_ref, place)
 		if (!disables && !has_failed &&
-		    is_training(call, ordered_port(call, i)) &&
+		    is_training(call, osm_fabric_port(now.fabric, place)) &&
 		    osm_call_age(call) < OSM_SECONDS(TRAINING_S))
 			return false;
-	for (unsigned i = 0; i < call->ports->len; i++) {
-		const struct osm_port *port = ordered_port(call, i);
+	osm_each_element(call->ports, const struct osm_port_ref, place) {
+		const struct osm_port *port =
+			osm_fabric_port(now.fabric, place);
 
 		has_failed |=
 			disables != g_str_equal(name_state(port), "disabled");
 		if (port)
-			osm_answer_set(
-				osm_answer_row(call->answer, "ports"),
-				osm_string("name",
-					   osm_node_title(port->node).text),
-				osm_integer("port", port->num),
-				osm_string("state", name_state(port)));
+			osm_answer_add(call->answer, "ports",
+				       osm_title("name", port->node),
+				       osm_integer("port", port->num),
+				       osm_string("state", name_state(port)));
 	}
 	if (has_failed)
 		osm_answer_refuse(call->answer,
@@ -172,8 +163,7 @@ static bool choose_ends(struct osm_call *call, const GPtrArray *named,
 			bool prefers_near, GPtrArray *ends)
 {
 	const struct osm_fabric *fabric = osm_sm_status(call->sm).view->fabric;
-	g_autoptr(GHashTable) cables = g_hash_table_new_full(
-		osm_port_ref_hash, osm_port_ref_equal, g_free, NULL);
+	g_autoptr(GHashTable) cables = osm_places_new();
 	g_autoptr(GHashTable) chosen = g_hash_table_new(NULL, NULL);
 	g_autofree bool *is_reached = NULL;
 	bool keeps_us;
@@ -237,9 +227,8 @@ static bool refuse_disabled(struct osm_call *call)
 
 static bool are_enabled(struct osm_call *call, const GPtrArray *ports)
 {
-	for (unsigned i = 0; i < ports->len; i++)
-		if (OSM_PORT((struct osm_port *)ports->pdata[i], phys_state) ==
-		    IB_PHYS_DISABLED)
+	osm_each_pointer(ports, const struct osm_port, port)
+		if (OSM_PORT(port, phys_state) == IB_PHYS_DISABLED)
 			return refuse_disabled(call);
 	return true;
 }
@@ -315,16 +304,17 @@ static void bring_back(struct osm_call *call,
 				    struct osm_port_ref place))
 {
 	g_autoptr(GArray) places = osm_find_places(call, call->arguments + 1);
-	const struct osm_port_ref *at = places ? (void *)places->data : NULL;
 
-	for (unsigned i = 0; at && i < places->len; i++)
-		if (!at[i].port) {
+	if (!places)
+		return;
+	osm_each_element(places, const struct osm_port_ref, place)
+		if (!place->port) {
 			refuse_whole_switch(call);
 			return;
 		}
-	for (unsigned i = 0; at && i < places->len; i++)
-		each(call, at[i]);
-	if (at && !call->awaited_sweep)
+	osm_each_element(places, const struct osm_port_ref, place)
+		each(call, *place);
+	if (!call->awaited_sweep)
 		osm_answer_set(call->answer, osm_string("state", "unchanged"));
 }
 

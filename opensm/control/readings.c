@@ -149,8 +149,7 @@ static void add_faults(GString *out, const struct osm_evidence *evidence)
 	for (unsigned i = 0; (kind = osm_fault_kind_at(i)); i++)
 		g_hash_table_insert(counts, (void *)kind, NULL);
 	head(out, "fault_info", "gauge", "The worst faults of each kind.");
-	for (unsigned i = 0; i < faults->len; i++) {
-		const struct osm_diagnosis *fault = faults->pdata[i];
+	osm_each_pointer(faults, const struct osm_diagnosis, fault) {
 		unsigned before = GPOINTER_TO_UINT(
 			g_hash_table_lookup(counts, fault->kind));
 
@@ -191,9 +190,8 @@ static void add_troubles(GString *out, const struct osm_evidence *evidence)
 			  cables = osm_absent_cables(evidence);
 	unsigned named[OSM_N_CABLE_STATES] = { 0 }, switches = 0;
 
-	for (unsigned i = 0; i < nodes->len; i++)
-		switches += g_array_index(nodes, struct osm_absence, i)
-				    .node->is_switch;
+	osm_each_element(nodes, const struct osm_absence, it)
+		switches += it->node->is_switch;
 	single(out, "absent_switches", "Known switches that are out of reach.",
 	       switches);
 	single(out, "absent_adapters", "Known adapters that are out of reach.",

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "opensm/ctl/parts.h"
+#include "opensm/health/health.h"
 #include "opensm/inspect/export.h"
 
 static void copy_addresses(struct osm_fabric *fabric,
@@ -27,15 +28,13 @@ static struct osm_fabric *read_dump(const char *path, struct osm_notes *notes,
 {
 	g_autoptr(GError) error = NULL;
 	g_autoptr(osm_topology) topology = osm_topology_read(path, &error);
-	g_autoptr(GHashTable) without =
-		g_hash_table_new(osm_port_ref_hash, osm_port_ref_equal);
 	struct osm_fabric *fabric;
 
 	if (!topology) {
 		osm_refuse_usage(answer, error->message);
 		return NULL;
 	}
-	fabric = osm_offline_fabric(topology, without, NULL, notes);
+	fabric = osm_offline_fabric(topology, NULL, NULL, notes);
 	/* Of two nodes with one GUID, the first counts. */
 	for (unsigned n = topology->num_nodes; n--;)
 		copy_addresses(fabric, topology->nodes[n]);
@@ -66,11 +65,7 @@ int osm_export_dump(const struct osm_ctl_flags *flags, char **words,
 	if (notes.count && json_object_has_member(answer, "lines"))
 		osm_answer_refuse(answer, "nodes left out: %u. %s", notes.count,
 				  notes.at->text);
-	return g_str_has_prefix(json_object_get_string_member_with_default(
-					answer, "error", ""),
-				"usage: ")
-		       ? OSM_EXIT_USAGE
-		       : 0;
+	return 0;
 }
 
 void osm_judge_cables(const struct osm_cabling *cabling,
@@ -108,4 +103,26 @@ int osm_verify_dump(const struct osm_ctl_flags *flags, JsonObject *answer)
 	osm_judge_cables(cabling, fabric, answer);
 	osm_fabric_free(fabric);
 	return 0;
+}
+
+int osm_offline_health(const struct osm_ctl_flags *flags, char **words,
+		       JsonObject *answer)
+{
+	g_auto(osm_notes) notes = { 0 };
+	struct osm_fabric *fabric = read_dump(flags->topology, &notes, answer);
+	g_autoptr(osm_evidence) evidence = NULL;
+	g_autoptr(GPtrArray) faults = NULL;
+	bool is_understood;
+
+	if (!fabric)
+		return OSM_EXIT_USAGE;
+	evidence = osm_evidence_new(fabric);
+	osm_evidence_add_notes(evidence, &notes);
+	faults = osm_judge(evidence);
+	is_understood = osm_select_diagnoses(faults, evidence->roster, words,
+					     true, answer);
+	if (is_understood)
+		osm_answer_health(faults, answer, NULL);
+	osm_fabric_free(fabric);
+	return is_understood ? 0 : OSM_EXIT_USAGE;
 }

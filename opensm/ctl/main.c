@@ -258,6 +258,11 @@ static int run(const struct osm_command_help *command, char **arguments)
 	status = carry_out(&flags, words, &answer);
 	osm_progress(NULL);
 	if (!status &&
+	    g_str_has_prefix(json_object_get_string_member_with_default(
+				     answer, "error", ""),
+			     "usage: "))
+		status = OSM_EXIT_USAGE;
+	if (!status &&
 	    !json_object_get_boolean_member_with_default(answer, "ok", false))
 		status = OSM_EXIT_VERDICT;
 	if (!flags.json && json_object_has_member(answer, "error")) {

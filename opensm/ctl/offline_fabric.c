@@ -14,11 +14,12 @@ struct survey {
 static bool is_there(const struct survey *s,
 		     const struct osm_topology_node *node, unsigned port)
 {
+	struct osm_port_ref whole = { node->guid },
+			    place = { node->guid, port };
+
 	return !s->is_duplicate[node->index] &&
-	       !g_hash_table_contains(s->without,
-				      &(struct osm_port_ref){ node->guid }) &&
-	       !g_hash_table_contains(
-		       s->without, &(struct osm_port_ref){ node->guid, port });
+	       !(s->without && (g_hash_table_contains(s->without, &whole) ||
+				g_hash_table_contains(s->without, &place)));
 }
 
 static bool has_cable(const struct survey *s,

@@ -120,8 +120,7 @@ static void make_plan(struct trial *t, const struct osm_topology *topology,
 static bool run_trial(struct trial *t, const struct osm_ctl_flags *flags,
 		      const struct osm_topology *topology, JsonObject *answer)
 {
-	g_autoptr(GHashTable) without = g_hash_table_new_full(
-		osm_port_ref_hash, osm_port_ref_equal, g_free, NULL);
+	g_autoptr(GHashTable) without = osm_places_new();
 	g_auto(osm_selection) lost = { 0 };
 
 	make_plan(t, topology, without,
@@ -131,12 +130,11 @@ static bool run_trial(struct trial *t, const struct osm_ctl_flags *flags,
 		return false;
 	for (unsigned i = 0; lost.ports && i < lost.ports->len; i++) {
 		const struct osm_port *port = lost.ports->pdata[i];
-		struct osm_port_ref ref = osm_port_ref_of(port);
 
 		if (port->num && !port->peer)
 			return osm_answer_refuse(answer, "%s has no cable",
 						 osm_port_label(port).text);
-		g_hash_table_add(without, g_memdup2(&ref, sizeof(ref)));
+		osm_places_add(without, osm_port_ref_of(port));
 	}
 	if (flags->without && t->view)
 		t->whole = osm_view_ref(t->view);
@@ -216,6 +214,22 @@ static void list_busiest(const struct osm_view *view, JsonObject *answer)
 	}
 }
 
+static void list_weak_points(const struct osm_view *view, JsonObject *answer)
+{
+	g_autoptr(osm_roster) roster = osm_roster_of(view->fabric);
+	g_autoptr(GArray) points = osm_find_weak_points(roster);
+
+	osm_answer_list(answer, "single_points_of_failure");
+	osm_each_element(points, const struct osm_weak_point, it)
+		osm_answer_add(
+			answer, "single_points_of_failure",
+			osm_string("kind", it->port ? "cable" : "switch"),
+			osm_formatted("name", "%s%s%.0u", it->node->name,
+				      it->port ? ":" : "", it->port),
+			osm_guid("guid", it->node->guid),
+			osm_integer("host_ports_cut_off", it->host_ports));
+}
+
 static void describe(const struct trial *t, JsonObject *answer)
 {
 	struct osm_view *view = t->view;
@@ -237,7 +251,7 @@ static void describe(const struct trial *t, JsonObject *answer)
 	if (!view)
 		return;
 	list_busiest(view, answer);
-	osm_list_weak_points(view, answer);
+	list_weak_points(view, answer);
 }
 
 static void add_notes(struct osm_evidence *evidence,
@@ -276,8 +290,8 @@ static void list_dump_lids(const struct osm_topology *topology,
 		for (unsigned p = 0; p <= last; p++)
 			if (node->ports[p].lid &&
 			    node->ports[p].lid <= IB_LID_MAX_UNICAST)
-				osm_answer_set(
-					osm_answer_row(answer, "dump_lids"),
+				osm_answer_add(
+					answer, "dump_lids",
 					osm_guid("port_guid",
 						 node->ports[p].guid),
 					osm_integer("lid", node->ports[p].lid),

@@ -47,7 +47,7 @@ int osm_write_report(const char *path, JsonObject **answer);
 
 /*
  * The largest part of the topology that hangs together without those
- * osm_port_refs, as discovery would find it.
+ * osm_port_refs, as discovery would find it. Both tables may be NULL.
  */
 struct osm_fabric *osm_offline_fabric(const struct osm_topology *topology,
 				      GHashTable *without, GHashTable *names,
@@ -59,7 +59,6 @@ void osm_offline_add_node(struct osm_fabric *fabric, struct osm_node *node,
 void osm_offline_program(struct osm_fabric *fabric,
 			 const struct osm_plan *plan);
 
-void osm_list_weak_points(const struct osm_view *view, JsonObject *answer);
 /* Adds the cables that are not as planned, and counts them as faults. */
 void osm_judge_cables(const struct osm_cabling *cabling,
 		      const struct osm_fabric *fabric, JsonObject *answer);

@@ -134,9 +134,5 @@ int osm_ask_daemon(const struct osm_ctl_flags *flags, char **words,
 	}
 	json_object_unref(*answer);
 	*answer = json_node_dup_object(reply);
-	return g_str_has_prefix(json_object_get_string_member_with_default(
-					*answer, "error", ""),
-				"usage: ")
-		       ? OSM_EXIT_USAGE
-		       : 0;
+	return 0;
 }

@@ -1,6 +1,7 @@
 opensm_libsm_a_SOURCES += \
 	%D%/absences.c \
 	%D%/answer.c \
+	%D%/evidence.c \
 	%D%/forget.c \
 	%D%/health.h \
 	%D%/judge.c \
@@ -8,7 +9,7 @@ opensm_libsm_a_SOURCES += \
 	%D%/layout.c \
 	%D%/likeness.c \
 	%D%/parts.h \
-	%D%/picture.c \
+	%D%/rates.c \
 	%D%/reports.c \
 	%D%/select.c \
 	%D%/weak.c

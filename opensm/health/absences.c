@@ -9,14 +9,10 @@ static GHashTable *list_silent_ports(const struct osm_evidence *evidence)
 	GHashTable *ports =
 		g_hash_table_new(osm_port_ref_hash, osm_port_ref_equal);
 
-	for (unsigned i = 0; i < evidence->reported->len; i++) {
-		struct osm_fault *fault =
-			&g_array_index(evidence->reported, struct osm_fault, i);
-
+	osm_each_element(evidence->reported, struct osm_fault, fault)
 		if (fault->subject.port &&
 		    g_str_equal(fault->kind, "fabric.silent"))
 			g_hash_table_add(ports, &fault->subject);
-	}
 	return ports;
 }
 
@@ -37,9 +33,7 @@ static bool has_link(GHashTable *silent_ports,
 static void explain_outage(struct osm_trial *t, const GPtrArray *outage,
 			   GHashTable *done)
 {
-	for (unsigned i = 0; i < outage->len; i++) {
-		const struct osm_known_node *sw = outage->pdata[i];
-
+	osm_each_pointer(outage, const struct osm_known_node, sw) {
 		g_hash_table_add(done, (void *)sw);
 		osm_each_known_port(sw, port)
 		{
@@ -70,9 +64,9 @@ static void report_outage(struct osm_trial *t, const GPtrArray *outage,
 	fault->since = cause->lost;
 	fault->severity = hosts->len ? OSM_LOG_ERROR : OSM_LOG_WARNING;
 	g_ptr_array_extend(fault->hosts, hosts, NULL, NULL);
-	for (unsigned i = 1; i < outage->len; i++)
-		osm_add_place(fault, (struct osm_port_ref){
-					     *(uint64_t *)outage->pdata[i] });
+	osm_each_pointer(outage, const struct osm_known_node, sw)
+		if (sw != cause)
+			osm_add_place(fault, (struct osm_port_ref){ sw->guid });
 }
 
 static void check_switch(struct osm_trial *t, const struct osm_known_node *node,
@@ -152,9 +146,7 @@ static void check_server(struct osm_trial *t, const GPtrArray *server,
 	osm_time since = G_MAXINT64, latest = 0;
 	unsigned n_absent = 0;
 
-	for (unsigned i = 0; i < server->len; i++) {
-		const struct osm_known_node *adapter = server->pdata[i];
-
+	osm_each_pointer(server, const struct osm_known_node, adapter) {
 		n_absent += adapter->lost != 0;
 		if (!adapter->lost || osm_is_explained(t, adapter, 0))
 			continue;
@@ -200,17 +192,14 @@ void osm_check_absences(struct osm_trial *t)
 	GHashTableIter servers;
 	GPtrArray *server;
 
-	for (unsigned i = 0; i < t->nodes->len; i++)
-		if (((struct osm_known_node *)t->nodes->pdata[i])->is_switch)
-			check_switch(t, t->nodes->pdata[i], silent_ports, done);
+	osm_each_pointer(t->nodes, const struct osm_known_node, node)
+		if (node->is_switch)
+			check_switch(t, node, silent_ports, done);
 	g_hash_table_iter_init(&servers, t->servers);
 	while (t->roster->n_absent &&
 	       g_hash_table_iter_next(&servers, NULL, (void **)&server))
 		check_server(t, server, silent_ports);
-	for (unsigned i = 0; i < cables->len; i++) {
-		const struct osm_absence *it =
-			&g_array_index(cables, struct osm_absence, i);
-
+	osm_each_element(cables, const struct osm_absence, it) {
 		if (osm_is_explained(t, it->node, it->port))
 			continue;
 		osm_diagnose(t, "link.absent", it->node, it->port,

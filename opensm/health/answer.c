@@ -11,12 +11,11 @@ struct osm_member osm_date(const char *name, osm_time date)
 	return osm_string(name, text);
 }
 
-JsonObject *osm_answer_diagnosis(JsonObject *answer, const char *list,
-				 const struct osm_diagnosis *it)
+void osm_answer_diagnosis(JsonObject *answer, const char *list,
+			  const struct osm_diagnosis *it)
 {
-	g_autofree char *id = g_strdup_printf("%08x", it->id);
-	JsonObject *row = osm_answer_set(
-		osm_answer_row(answer, list), osm_string("id", id),
+	JsonObject *row = osm_answer_add(
+		answer, list, osm_formatted("id", "%08x", it->id),
 		osm_string("kind", it->kind),
 		osm_string("severity", osm_level_name(it->severity)),
 		osm_string("subject", it->subject),
@@ -28,33 +27,26 @@ JsonObject *osm_answer_diagnosis(JsonObject *answer, const char *list,
 	for (unsigned i = 0; i < it->hosts->len; i++)
 		json_array_add_string_element(hosts, it->hosts->pdata[i]);
 	osm_answer_list(row, "places");
-	for (unsigned i = 0; i < it->places->len; i++) {
-		const struct osm_port_ref *place =
-			&g_array_index(it->places, struct osm_port_ref, i);
-
-		osm_answer_set(osm_answer_row(row, "places"),
+	osm_each_element(it->places, const struct osm_port_ref, place)
+		osm_answer_add(row, "places",
 			       osm_guid("guid", place->node_guid),
 			       osm_integer("port", place->port));
-	}
 	if (it->reason)
 		osm_answer_set(row, osm_string("reason", it->reason));
-	return row;
 }
 
-void osm_list_diagnoses(const GPtrArray *diagnoses, JsonObject *answer,
-			struct osm_pager *pager)
+static void list_diagnoses(const GPtrArray *diagnoses, JsonObject *answer,
+			   struct osm_pager *pager)
 {
 	static const char *const lists[] = { [OSM_OPEN] = "faults",
 					     [OSM_ACCEPTED] = "accepted",
 					     [OSM_PAST] = "recent" };
-	const struct osm_diagnosis *const *all = (void *)diagnoses->pdata;
 
 	for (unsigned list = 0; list < G_N_ELEMENTS(lists); list++) {
 		osm_answer_list(answer, lists[list]);
-		for (unsigned i = 0; i < diagnoses->len; i++)
-			if (all[i]->standing == list) {
-				osm_answer_diagnosis(answer, lists[list],
-						     all[i]);
+		osm_each_pointer(diagnoses, const struct osm_diagnosis, it)
+			if (it->standing == list) {
+				osm_answer_diagnosis(answer, lists[list], it);
 				osm_pager_step(pager, answer);
 			}
 	}
@@ -63,64 +55,81 @@ void osm_list_diagnoses(const GPtrArray *diagnoses, JsonObject *answer,
 void osm_answer_health(const GPtrArray *diagnoses, JsonObject *answer,
 		       struct osm_pager *pager)
 {
-	const struct osm_diagnosis *const *all = (void *)diagnoses->pdata;
-
-	for (unsigned i = 0; i < diagnoses->len; i++)
-		if (all[i]->standing == OSM_OPEN)
+	osm_each_pointer(diagnoses, const struct osm_diagnosis, it)
+		if (it->standing == OSM_OPEN)
 			json_object_set_boolean_member(answer, "ok", false);
-	osm_list_diagnoses(diagnoses, answer, pager);
+	list_diagnoses(diagnoses, answer, pager);
 }
 
-void osm_answer_absent_nodes(const GArray *nodes, JsonObject *answer,
-			     struct osm_pager *pager)
+static JsonObject *add_node(const struct osm_absence *it, JsonObject *row)
 {
-	osm_answer_list(answer, "nodes");
-	for (unsigned i = 0; i < nodes->len; i++) {
-		const struct osm_absence *it =
-			&g_array_index(nodes, struct osm_absence, i);
-		const struct osm_known_node *far = it->far;
+	const struct osm_known_node *node = it->node, *far = it->far;
 
+	return osm_answer_set(
+		row, osm_string("name", node->name),
+		osm_string("type", node->is_switch ? "switch" : "adapter"),
+		osm_guid("guid", node->guid),
+		osm_integer("port", node->is_switch ? 0 : it->port),
+		osm_guid("port_guid", node->is_switch
+					      ? node->guid
+					      : node->ports[it->port].guid),
+		osm_date("last_seen", it->last_seen),
+		osm_string("last_place",
+			   far ? osm_place_name(far, it->far_port).text : NULL),
+		far ? osm_guid("place_guid", far->guid)
+		    : osm_string("place_guid", NULL),
+		osm_integer("place_port", far ? it->far_port : 0),
+		osm_boolean("drained", it->is_drained));
+}
+
+static JsonObject *add_cable(const struct osm_absence *it, JsonObject *row)
+{
+	return osm_answer_set(
+		row, osm_string("from", it->node->name),
+		osm_integer("from_port", it->port),
+		osm_string("to", it->far->name),
+		osm_integer("to_port", it->far_port),
+		osm_string("state", it->is_drained ? "drained" : "absent"),
+		osm_date("last_seen", it->last_seen),
+		osm_guid("from_guid", it->node->guid),
+		osm_guid("to_guid", it->far->guid));
+}
+
+void osm_answer_absent(const struct osm_evidence *evidence, char **words,
+		       bool cables, JsonObject *answer, struct osm_pager *pager)
+{
+	g_autoptr(GArray) absences =
+		osm_select_absent(evidence, words, cables, answer);
+	const char *list = cables ? "links" : "nodes";
+
+	if (!absences)
+		return;
+	osm_answer_list(answer, list);
+	osm_each_element(absences, const struct osm_absence, it) {
+		(cables ? add_cable : add_node)(it,
+						osm_answer_row(answer, list));
+		osm_pager_step(pager, answer);
+	}
+}
+
+void osm_answer_for_page(const struct osm_evidence *evidence,
+			 JsonObject *answer, struct osm_pager *pager)
+{
+	g_autoptr(GPtrArray) diagnoses = osm_judge(evidence);
+	g_autoptr(GArray) nodes = osm_absent_nodes(evidence),
+			  cables = osm_absent_cables(evidence);
+
+	osm_answer_set(answer, osm_date("made", g_get_real_time()),
+		       osm_string("made_on", g_get_host_name()));
+	list_diagnoses(diagnoses, answer, pager);
+	osm_answer_list(answer, "absent_nodes");
+	osm_each_element(nodes, const struct osm_absence, it)
 		osm_answer_set(
-			osm_answer_row(answer, "nodes"),
-			osm_string("name", it->node->name),
-			osm_string("type",
-				   it->node->is_switch ? "switch" : "adapter"),
-			osm_guid("guid", it->node->guid),
-			osm_integer("port", it->node->is_switch ? 0 : it->port),
-			osm_guid("port_guid",
-				 it->node->is_switch
-					 ? it->node->guid
-					 : it->node->ports[it->port].guid),
-			osm_date("last_seen", it->last_seen),
-			osm_string("last_place",
-				   far ? osm_place_name(far, it->far_port).text
-				       : NULL),
-			far ? osm_guid("place_guid", far->guid)
-			    : osm_string("place_guid", NULL),
-			osm_integer("place_port", far ? it->far_port : 0),
-			osm_boolean("drained", it->is_drained));
-		osm_pager_step(pager, answer);
-	}
-}
-
-void osm_answer_absent_cables(const GArray *cables, JsonObject *answer,
-			      struct osm_pager *pager)
-{
-	osm_answer_list(answer, "links");
-	for (unsigned i = 0; i < cables->len; i++) {
-		const struct osm_absence *it =
-			&g_array_index(cables, struct osm_absence, i);
-
-		osm_answer_set(osm_answer_row(answer, "links"),
-			       osm_string("from", it->node->name),
-			       osm_integer("from_port", it->port),
-			       osm_string("to", it->far->name),
-			       osm_integer("to_port", it->far_port),
-			       osm_string("state", it->is_drained ? "drained"
-								  : "absent"),
-			       osm_date("last_seen", it->last_seen),
-			       osm_guid("from_guid", it->node->guid),
-			       osm_guid("to_guid", it->far->guid));
-		osm_pager_step(pager, answer);
-	}
+			add_node(it, osm_answer_row(answer, "absent_nodes")),
+			osm_string("short_name", it->node->is_named
+							 ? it->node->short_name
+							 : NULL));
+	osm_answer_list(answer, "absent_links");
+	osm_each_element(cables, const struct osm_absence, it)
+		add_cable(it, osm_answer_row(answer, "absent_links"));
 }

@@ -1,13 +1,6 @@
 /* Works out what an order to forget covers, and which faults follow from it. */
 #include "opensm/health/parts.h"
 
-static void add_place(GHashTable *places, uint64_t guid, uint8_t port)
-{
-	struct osm_port_ref ref = { guid, port };
-
-	g_hash_table_add(places, g_memdup2(&ref, sizeof(ref)));
-}
-
 static bool has_place(GHashTable *places, uint64_t guid, uint8_t port)
 {
 	return g_hash_table_contains(places,
@@ -26,19 +19,14 @@ static bool add_named(const struct osm_evidence *evidence, char *word,
 
 	if (!nodes || !cables)
 		return false;
-	for (unsigned i = 0; i < nodes->len; i++)
-		add_place(
-			places,
-			g_array_index(nodes, struct osm_absence, i).node->guid,
-			0);
-	for (unsigned i = 0; i < cables->len; i++) {
-		const struct osm_absence *it =
-			&g_array_index(cables, struct osm_absence, i);
-
+	osm_each_element(nodes, const struct osm_absence, it)
+		osm_places_add(places, (struct osm_port_ref){ it->node->guid });
+	osm_each_element(cables, const struct osm_absence, it)
 		if (!has_place(places, it->node->guid, 0) &&
 		    !has_place(places, it->far->guid, 0))
-			add_place(places, it->node->guid, it->port);
-	}
+			osm_places_add(places,
+				       (struct osm_port_ref){ it->node->guid,
+							      it->port });
 	return nodes->len || cables->len ||
 	       osm_answer_refuse(
 		       answer,
@@ -82,9 +70,7 @@ static void add_consequences(const struct osm_evidence *evidence,
 	g_autoptr(GPtrArray) before = osm_judge(evidence), after = NULL;
 	struct osm_evidence then = *evidence;
 
-	for (unsigned i = 0; i < plan->places->len; i++) {
-		const struct osm_port_ref *place =
-			&g_array_index(plan->places, struct osm_port_ref, i);
+	osm_each_element(plan->places, const struct osm_port_ref, place) {
 		const struct osm_known_node *node =
 			osm_roster_find(roster, place->node_guid);
 
@@ -98,12 +84,9 @@ static void add_consequences(const struct osm_evidence *evidence,
 	after = osm_judge(&then);
 	for (unsigned i = 0; i < before->len; i++)
 		g_hash_table_add(known, before->pdata[i]);
-	for (unsigned i = 0; i < after->len; i++) {
-		const struct osm_diagnosis *it = after->pdata[i];
-
+	osm_each_pointer(after, const struct osm_diagnosis, it)
 		if (is_of_layout(it->kind) && !g_hash_table_contains(known, it))
 			g_array_append_val(plan->fault_ids, it->id);
-	}
 }
 
 static void add_to_plan(struct osm_forgetting *plan, struct osm_port_ref place,
@@ -111,7 +94,7 @@ static void add_to_plan(struct osm_forgetting *plan, struct osm_port_ref place,
 {
 	g_array_append_val(plan->places, place);
 	g_ptr_array_add(names, g_strdup(name));
-	osm_answer_set(osm_answer_row(answer, "forgotten"),
+	osm_answer_add(answer, "forgotten",
 		       osm_string("type", place.port ? "cable" : "node"),
 		       osm_string("name", name),
 		       osm_guid("guid", place.node_guid));
@@ -122,8 +105,7 @@ struct osm_forgetting *osm_plan_forgetting(const struct osm_evidence *evidence,
 {
 	enum { MAX_SUMMARY_BYTES = 300 };
 	const struct osm_roster *roster = evidence->roster;
-	g_autoptr(GHashTable) places = g_hash_table_new_full(
-		osm_port_ref_hash, osm_port_ref_equal, g_free, NULL);
+	g_autoptr(GHashTable) places = osm_places_new();
 	g_autoptr(GPtrArray) nodes = osm_roster_list(roster),
 			     names = g_ptr_array_new_with_free_func(g_free);
 	struct osm_forgetting *plan;
@@ -136,9 +118,7 @@ struct osm_forgetting *osm_plan_forgetting(const struct osm_evidence *evidence,
 	plan = g_new(struct osm_forgetting, 1);
 	plan->places = g_array_new(FALSE, FALSE, sizeof(struct osm_port_ref));
 	plan->fault_ids = g_array_new(FALSE, FALSE, sizeof(uint32_t));
-	for (unsigned i = 0; i < nodes->len; i++) {
-		const struct osm_known_node *node = nodes->pdata[i];
-
+	osm_each_pointer(nodes, const struct osm_known_node, node) {
 		if (has_place(places, node->guid, 0) ||
 		    is_stranded(roster, node, places))
 			add_to_plan(plan, (struct osm_port_ref){ node->guid },

@@ -65,9 +65,9 @@ uint32_t osm_fault_id(const char *kind);
  */
 bool osm_select_diagnoses(GPtrArray *diagnoses, const struct osm_roster *roster,
 			  char **words, bool is_question, JsonObject *answer);
-/* Adds a row for it to that list, and returns the row. */
-JsonObject *osm_answer_diagnosis(JsonObject *answer, const char *list,
-				 const struct osm_diagnosis *diagnosis);
+/* Adds a row for it to that list. */
+void osm_answer_diagnosis(JsonObject *answer, const char *list,
+			  const struct osm_diagnosis *diagnosis);
 /* Sets "ok", "faults", "accepted" and "recent". `pager` may be NULL. */
 void osm_answer_health(const GPtrArray *diagnoses, JsonObject *answer,
 		       struct osm_pager *pager);
@@ -104,16 +104,11 @@ struct osm_absence {
 /* The caller frees each array. */
 GArray *osm_absent_nodes(const struct osm_evidence *evidence);
 GArray *osm_absent_cables(const struct osm_evidence *evidence);
-/*
- * The cables, or else the nodes, that one of the words names as NODE or
- * NODE:PORT; with no words, all. NULL after refusing the answer.
+/* Lists the absent cables, or else nodes, that the words name; with none, all.
  */
-GArray *osm_select_absent(const struct osm_evidence *evidence, char **words,
-			  bool cables, JsonObject *answer);
-void osm_answer_absent_nodes(const GArray *nodes, JsonObject *answer,
-			     struct osm_pager *pager);
-void osm_answer_absent_cables(const GArray *cables, JsonObject *answer,
-			      struct osm_pager *pager);
+void osm_answer_absent(const struct osm_evidence *evidence, char **words,
+		       bool cables, JsonObject *answer,
+		       struct osm_pager *pager);
 
 struct osm_forgetting {
 	GArray *places; /* The osm_port_refs, for osm_memory_forget(). */

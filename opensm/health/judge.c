@@ -7,97 +7,14 @@
 
 #include "opensm/health/parts.h"
 
-static void clear_report(void *fault)
-{
-	g_free(((struct osm_fault *)fault)->message);
-}
-
-static GHashTable *new_set_of_refs(void)
-{
-	return g_hash_table_new_full(osm_port_ref_hash, osm_port_ref_equal,
-				     g_free, NULL);
-}
-
-struct osm_evidence *osm_evidence_from(struct osm_roster *roster,
-				       struct osm_snapshot *snapshot)
-{
-	struct osm_evidence *evidence = g_new(struct osm_evidence, 1);
-
-	*evidence = (struct osm_evidence){
-		.roster = osm_roster_ref(roster),
-		.fabric = snapshot ? snapshot->view->fabric : NULL,
-		.snapshot = snapshot ? g_atomic_rc_box_acquire(snapshot) : NULL,
-		.drains = new_set_of_refs(),
-		.reported = g_array_new(FALSE, FALSE, sizeof(struct osm_fault)),
-	};
-	g_array_set_clear_func(evidence->reported, clear_report);
-	return evidence;
-}
-
-struct osm_evidence *osm_evidence_new(const struct osm_fabric *fabric)
-{
-	g_autoptr(osm_roster) roster = osm_roster_of(fabric);
-	struct osm_evidence *evidence = osm_evidence_from(roster, NULL);
-
-	evidence->fabric = fabric;
-	return evidence;
-}
-
-struct osm_evidence *osm_evidence_of_loss(const struct osm_fabric *before,
-					  const struct osm_fabric *after)
-{
-	struct osm_evidence *evidence = osm_evidence_new(before);
-
-	evidence->now = g_get_real_time();
-	evidence->fabric = after;
-	osm_roster_take_in(evidence->roster, after, evidence->now);
-	return evidence;
-}
-
-void osm_evidence_add(struct osm_evidence *evidence,
-		      const struct osm_fault *fault)
-{
-	struct osm_fault copy = *fault;
-
-	copy.message = g_strdup(fault->message);
-	g_array_append_val(evidence->reported, copy);
-}
-
-void osm_evidence_add_notes(struct osm_evidence *evidence,
-			    const struct osm_notes *notes)
-{
-	for (const struct osm_note *note = notes->at;
-	     note && note < notes->at + notes->count; note++)
-		if (note->level <= OSM_LOG_WARNING)
-			osm_evidence_add(
-				evidence,
-				&(struct osm_fault){ .kind = note->event,
-						     .subject = note->subject,
-						     .level = note->level,
-						     .message = note->text });
-}
-
-void osm_evidence_free(struct osm_evidence *evidence)
-{
-	if (!evidence)
-		return;
-	osm_roster_unref(evidence->roster);
-	osm_snapshot_unref(evidence->snapshot);
-	g_hash_table_unref(evidence->drains);
-	g_array_unref(evidence->reported);
-	g_free(evidence);
-}
-
 struct osm_label osm_place_name(const struct osm_known_node *node, uint8_t port)
 {
-	struct osm_label label;
 	bool shows_port = port && (node->is_switch || node->n_ports > 1);
 
-	g_snprintf(label.text, sizeof(label.text), "%.200s%s%.0u",
-		   node->is_named && !node->is_switch ? node->name
-						      : node->short_name,
-		   shows_port ? ":" : "", shows_port ? port : 0U);
-	return label;
+	return osm_phrase("%.200s%s%.0u",
+			  node->is_named && !node->is_switch ? node->name
+							     : node->short_name,
+			  shows_port ? ":" : "", shows_port ? port : 0U);
 }
 
 struct osm_label osm_cable_name(const struct osm_roster *roster,
@@ -105,12 +22,10 @@ struct osm_label osm_cable_name(const struct osm_roster *roster,
 {
 	const struct osm_known_port *end = &node->ports[port];
 	const struct osm_known_node *far = osm_roster_far(roster, node, end);
-	struct osm_label label;
 
-	g_snprintf(label.text, sizeof(label.text), "%s to %s",
-		   osm_place_name(node, port).text,
-		   far ? osm_place_name(far, end->far_port).text : "nowhere");
-	return label;
+	return osm_phrase("%s to %s", osm_place_name(node, port).text,
+			  far ? osm_place_name(far, end->far_port).text
+			      : "nowhere");
 }
 
 void osm_add_place(struct osm_diagnosis *diagnosis, struct osm_port_ref place)
@@ -188,7 +103,7 @@ struct osm_diagnosis *osm_diagnose(struct osm_trial *t, const char *kind,
 
 void osm_explain(struct osm_trial *t, struct osm_port_ref place)
 {
-	g_hash_table_add(t->explained, g_memdup2(&place, sizeof(place)));
+	osm_places_add(t->explained, place);
 }
 
 bool osm_is_explained(const struct osm_trial *t,
@@ -204,8 +119,7 @@ static GHashTable *group_by_server(const GPtrArray *nodes)
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL,
 				      (GDestroyNotify)g_ptr_array_unref);
 
-	for (unsigned i = 0; i < nodes->len; i++) {
-		struct osm_known_node *node = nodes->pdata[i];
+	osm_each_pointer(nodes, struct osm_known_node, node) {
 		GPtrArray *adapters;
 
 		if (node->is_switch)
@@ -248,7 +162,7 @@ GPtrArray *osm_judge(const struct osm_evidence *evidence)
 {
 	g_autoptr(GPtrArray) nodes = osm_roster_list(evidence->roster);
 	g_autoptr(GHashTable) servers = group_by_server(nodes);
-	g_autoptr(GHashTable) explained = new_set_of_refs();
+	g_autoptr(GHashTable) explained = osm_places_new();
 	struct osm_trial t = {
 		.evidence = evidence,
 		.roster = evidence->roster,
@@ -266,8 +180,7 @@ GPtrArray *osm_judge(const struct osm_evidence *evidence)
 	osm_check_absences(&t);
 	osm_check_reports(&t);
 	osm_check_rates(&t);
-	for (unsigned i = 0; i < t.found->len; i++) {
-		struct osm_diagnosis *it = t.found->pdata[i];
+	osm_each_pointer(t.found, struct osm_diagnosis, it) {
 		const struct osm_acceptance *acceptance =
 			g_hash_table_lookup(t.roster->accepted, &it->id);
 

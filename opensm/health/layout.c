@@ -39,8 +39,7 @@ static GHashTable *count_hosts(const struct osm_trial *t)
 {
 	GHashTable *switches = g_hash_table_new_full(NULL, NULL, NULL, g_free);
 
-	for (unsigned i = 0; i < t->nodes->len; i++) {
-		const struct osm_known_node *node = t->nodes->pdata[i];
+	osm_each_pointer(t->nodes, const struct osm_known_node, node) {
 		struct place_in_tree *sw;
 
 		if (!node->is_switch)
@@ -105,8 +104,7 @@ static void check_leaves(struct osm_trial *t)
 					sw->uplinks + sw->side_links, sw);
 	}
 	osm_samples_compare(leaves);
-	osm_each_sample(leaves, it)
-	{
+	osm_each_element(leaves, const struct osm_sample, it) {
 		const struct place_in_tree *leaf = it->thing;
 		unsigned due = it->usual->value;
 		struct osm_diagnosis *fault;
@@ -159,12 +157,9 @@ static bool is_server(const GPtrArray *adapters)
 static bool is_absent_or_drained(const struct osm_trial *t,
 				 const GPtrArray *server)
 {
-	for (unsigned i = 0; i < server->len; i++) {
-		const struct osm_known_node *adapter = server->pdata[i];
-
+	osm_each_pointer(server, const struct osm_known_node, adapter)
 		if (!adapter->lost && !osm_is_explained(t, adapter, 0))
 			return false;
-	}
 	return true;
 }
 
@@ -192,9 +187,10 @@ static void report_short_server(struct osm_trial *t,
 		missing->str);
 	fault->weight = usual->len - server->len;
 	fault->since = first->first_seen;
-	for (unsigned i = 1; i < server->len; i++)
-		osm_add_place(fault, (struct osm_port_ref){
-					     *(uint64_t *)server->pdata[i] });
+	osm_each_pointer(server, const struct osm_known_node, adapter)
+		if (adapter != first)
+			osm_add_place(fault,
+				      (struct osm_port_ref){ adapter->guid });
 }
 
 /* Many servers with far fewer adapters are another sort under like names. */
@@ -242,8 +238,7 @@ static void report_strays(struct osm_trial *t, const GArray *rails)
 {
 	g_autoptr(GHashTable) faults = g_hash_table_new(NULL, NULL);
 
-	osm_each_sample(rails, it)
-	{
+	osm_each_element(rails, const struct osm_sample, it) {
 		const struct osm_known_node *adapter = it->thing;
 		const char *due = rail_of(it->usual->thing);
 		g_autofree char *sentence = NULL, *before = NULL;
@@ -316,21 +311,18 @@ static void check_servers(struct osm_trial *t)
 		osm_samples_add(sizes, first->family, server->len, server);
 		sample_rails(t, server, rails);
 	}
-	for (unsigned i = 0; i < t->nodes->len; i++) {
-		struct osm_known_node *node = t->nodes->pdata[i];
-
+	osm_each_pointer(t->nodes, struct osm_known_node, node)
 		if (!node->is_named &&
 		    g_str_has_prefix(node->name, "localhost"))
 			g_ptr_array_add(nameless, node);
-	}
 	if (nameless->len)
 		sample_nameless(t, nameless, sizes);
 	osm_samples_compare(sizes);
 	osm_samples_compare(rails);
-	osm_each_sample(sizes, it) if (it->value < it->usual->value &&
-				       !is_other_sort(it) &&
-				       !is_absent_or_drained(t, it->thing))
-		report_short_server(t, it);
+	osm_each_element(sizes, const struct osm_sample, it)
+		if (it->value < it->usual->value && !is_other_sort(it) &&
+		    !is_absent_or_drained(t, it->thing))
+			report_short_server(t, it);
 	report_strays(t, rails);
 }
 

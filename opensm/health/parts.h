@@ -40,10 +40,13 @@ struct osm_label osm_cable_name(const struct osm_roster *roster,
 				const struct osm_known_node *node,
 				uint8_t port);
 
-/* answer.c */
-/* As osm_answer_health(), but leaves "ok" alone. */
-void osm_list_diagnoses(const GPtrArray *diagnoses, JsonObject *answer,
-			struct osm_pager *pager);
+/* select.c */
+/*
+ * The cables, or else the nodes, that one of the words names as NODE or
+ * NODE:PORT; with no words, all. NULL after refusing the answer.
+ */
+GArray *osm_select_absent(const struct osm_evidence *evidence, char **words,
+			  bool cables, JsonObject *answer);
 
 /* kinds.c */
 struct osm_fault_kind {
@@ -84,22 +87,11 @@ void osm_samples_compare(GArray *samples);
 /* Whether three in four of its like have the usual value, and it has not. */
 bool osm_sample_is_odd(const struct osm_sample *sample);
 
-#define osm_each_sample(samples, it)                                   \
-	for (struct osm_sample *it = (void *)(samples)->data;          \
-	     it && it < (struct osm_sample *)(void *)(samples)->data + \
-				   (samples)->len;                     \
-	     it++)
-
 /* reports.c */
 /* Adds link.narrow or link.slow. */
 struct osm_diagnosis *osm_diagnose_rate(struct osm_trial *t,
 					const struct osm_port *port,
 					unsigned due_lanes,
 					const char *message);
-
-static inline unsigned osm_cable_lanes(const struct osm_port *port)
-{
-	return ib_most_lanes(OSM_PORT(port, width_active));
-}
 
 #endif

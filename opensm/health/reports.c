@@ -1,6 +1,7 @@
 /* What the manager's own checks and the ports' counters have found. */
 #include <inttypes.h>
 
+#include "opensm/fabric/link.h"
 #include "opensm/health/parts.h"
 
 /* A switch that restarts leaves flaps and errors on all its cables. */
@@ -27,8 +28,8 @@ struct osm_diagnosis *osm_diagnose_rate(struct osm_trial *t,
 {
 	osm_explain(t, osm_port_ref_of(port));
 	return osm_diagnose(t,
-			    osm_cable_lanes(port) < due_lanes ? "link.narrow"
-							      : "link.slow",
+			    osm_active_lanes(port) < due_lanes ? "link.narrow"
+							       : "link.slow",
 			    osm_roster_find(t->roster, port->node->guid),
 			    port->num, osm_port_mbps(port), "%s", message);
 }
@@ -45,13 +46,8 @@ static struct osm_diagnosis *diagnose_report(struct osm_trial *t,
 	struct osm_diagnosis *it;
 
 	if (port && port->peer && g_str_equal(fault->kind, "link.slow"))
-		return osm_diagnose_rate(
-			t, port,
-			MIN(ib_most_lanes(
-				    OSM_PORT(port, width_supported) &
-				    OSM_PORT(port->peer, width_supported)),
-			    4),
-			fault->message);
+		return osm_diagnose_rate(t, port, osm_link_best_lanes(port),
+					 fault->message);
 	if (node && node->is_switch && !num &&
 	    g_str_equal(fault->kind, "fabric.silent"))
 		return osm_diagnose(t, "switch.hung", node, 0, fault->since,
@@ -141,13 +137,10 @@ void osm_check_reports(struct osm_trial *t)
 
 	/* A device's silence explains its other faults, so it goes first. */
 	for (int pass = 0; pass < 2; pass++)
-		for (unsigned i = 0; i < evidence->reported->len; i++) {
-			const struct osm_fault *fault = &g_array_index(
-				evidence->reported, struct osm_fault, i);
-
+		osm_each_element(evidence->reported, const struct osm_fault,
+				 fault)
 			if (g_str_equal(fault->kind, "fabric.silent") == !pass)
 				check_report(t, fault, hung);
-		}
 	if (evidence->snapshot && evidence->snapshot->counts)
 		osm_each_port(evidence->fabric, port)
 			if (osm_is_first_end(port))

@@ -88,14 +88,11 @@ bool osm_roster_has_name(const struct osm_roster *roster,
 {
 	g_autoptr(GPtrArray) nodes = osm_roster_list(roster);
 
-	for (unsigned i = 0; i < nodes->len; i++) {
-		const struct osm_known_node *node = nodes->pdata[i];
-
+	osm_each_pointer(nodes, const struct osm_known_node, node)
 		for (unsigned port = 0;
 		     port <= (node->is_switch ? 0 : node->n_ports); port++)
 			if (is_named(names, 0, node, port))
 				return true;
-	}
 	return false;
 }
 

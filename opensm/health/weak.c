@@ -198,27 +198,24 @@ void osm_check_weak_points(struct osm_trial *t)
 	g_autoptr(GArray) points = osm_find_weak_points(t->roster);
 	g_autoptr(GHashTable) weak_cables = g_hash_table_new(NULL, NULL);
 	g_autoptr(GHashTable) weak_switches = g_hash_table_new(NULL, NULL);
-	const struct osm_weak_point *all = (void *)points->data;
 
-	for (unsigned i = 0; i < points->len; i++)
-		if (all[i].port)
-			g_hash_table_insert(weak_cables, (void *)all[i].node,
-					    (void *)&all[i]);
-	for (unsigned i = 0; i < points->len; i++) {
+	osm_each_element(points, const struct osm_weak_point, it)
+		if (it->port)
+			g_hash_table_insert(weak_cables, (void *)it->node,
+					    (void *)it);
+	osm_each_element(points, const struct osm_weak_point, it) {
 		const struct osm_weak_point *cable =
-			g_hash_table_lookup(weak_cables, all[i].node);
+			g_hash_table_lookup(weak_cables, it->node);
 
-		if (!all[i].port && !all[i].is_only_switch &&
-		    all[i].host_ports >
-			    osm_count_host_ports(t->roster, all[i].node) +
-				    (cable ? cable->host_ports : 0))
-			g_hash_table_add(weak_switches, (void *)all[i].node);
+		if (!it->port && !it->is_only_switch &&
+		    it->host_ports > osm_count_host_ports(t->roster, it->node) +
+					     (cable ? cable->host_ports : 0))
+			g_hash_table_add(weak_switches, (void *)it->node);
 	}
-	for (unsigned i = 0; i < points->len; i++)
-		if (g_hash_table_contains(weak_switches, all[i].node) ==
-			    !all[i].port &&
-		    !all[i].node->lost &&
-		    !all[i].node->ports[all[i].port].lost &&
-		    !osm_is_explained(t, all[i].node, all[i].port))
-			report(t, &all[i]);
+	osm_each_element(points, const struct osm_weak_point, it)
+		if (g_hash_table_contains(weak_switches, it->node) ==
+			    !it->port &&
+		    !it->node->lost && !it->node->ports[it->port].lost &&
+		    !osm_is_explained(t, it->node, it->port))
+			report(t, it);
 }

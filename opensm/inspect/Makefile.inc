@@ -9,6 +9,7 @@ opensm_libsm_a_SOURCES += \
 	%D%/export.c \
 	%D%/export.h \
 	%D%/inspect.h \
+	%D%/loads.c \
 	%D%/page.c \
 	%D%/page.h \
 	%D%/path.c \

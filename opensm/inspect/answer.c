@@ -17,6 +17,17 @@ struct osm_member osm_string(const char *name, const char *text)
 	};
 }
 
+struct osm_member osm_formatted(const char *name, const char *format, ...)
+{
+	g_autofree char *text = NULL;
+	va_list args;
+
+	va_start(args, format);
+	text = g_strdup_vprintf(format, args);
+	va_end(args);
+	return osm_string(name, text);
+}
+
 struct osm_member osm_integer(const char *name, uint64_t value)
 {
 	return (struct osm_member){ name, json_node_init_int(json_node_alloc(),
@@ -25,16 +36,12 @@ struct osm_member osm_integer(const char *name, uint64_t value)
 
 struct osm_member osm_guid(const char *name, uint64_t guid)
 {
-	g_autofree char *text = g_strdup_printf("0x%016" PRIx64, guid);
-
-	return osm_string(name, text);
+	return osm_formatted(name, "0x%016" PRIx64, guid);
 }
 
 struct osm_member osm_hex(const char *name, unsigned value)
 {
-	g_autofree char *text = g_strdup_printf("0x%04x", value);
-
-	return osm_string(name, text);
+	return osm_formatted(name, "0x%04x", value);
 }
 
 struct osm_member osm_real(const char *name, double value)
@@ -93,7 +100,7 @@ void osm_answer_notes(JsonObject *answer, const struct osm_notes *notes)
 	for (const struct osm_note *note = notes->at;
 	     note && note < notes->at + notes->count; note++)
 		if (note->level <= OSM_LOG_WARNING)
-			osm_answer_set(osm_answer_row(answer, "findings"),
+			osm_answer_add(answer, "findings",
 				       osm_string("level",
 						  osm_level_name(note->level)),
 				       osm_string("event", note->event),

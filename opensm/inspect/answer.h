@@ -19,6 +19,8 @@ struct osm_member {
 
 /* The text gets escaped. NULL gives JSON's null. */
 struct osm_member osm_string(const char *name, const char *text);
+G_GNUC_PRINTF(2, 3)
+struct osm_member osm_formatted(const char *name, const char *format, ...);
 struct osm_member osm_integer(const char *name, uint64_t value);
 /* These two are strings, of 16 and of 4 hexadecimal digits. */
 struct osm_member osm_guid(const char *name, uint64_t guid);
@@ -36,6 +38,9 @@ JsonObject *osm_answer_take(JsonObject *object,
 JsonArray *osm_answer_list(JsonObject *answer, const char *name);
 /* A new row in that list. */
 JsonObject *osm_answer_row(JsonObject *answer, const char *list);
+/* Adds a row with those members, and returns it. */
+#define osm_answer_add(answer, list, ...) \
+	osm_answer_set(osm_answer_row(answer, list), __VA_ARGS__)
 /* Returns false. */
 G_GNUC_PRINTF(2, 3)
 bool osm_answer_refuse(JsonObject *answer, const char *format, ...);

@@ -7,11 +7,9 @@
 
 enum { MAX_LIST_BYTES = 400 };
 
-/* A port of a tenant that can use a key. */
-struct holder {
-	const struct osm_port *port;
-	uint16_t tenant;
-	bool is_full;
+/* One or two of a tenant's ports that hold a key are enough to tell by. */
+struct presence {
+	const struct osm_port *full[2], *any[2];
 };
 
 struct audit {
@@ -21,7 +19,8 @@ struct audit {
 	GArray *grants;
 	uint8_t *due;	     /* By P_Key, for the table at hand. */
 	unsigned *n_members; /* By P_Key. */
-	GHashTable *holders; /* From each P_Key to a GArray of them. */
+	/* From each P_Key to a table from its tenants to their presences. */
+	GHashTable *holders;
 	unsigned n_hosts, n_unfenced;
 };
 
@@ -35,27 +34,25 @@ static void find_grants(struct audit *a, const struct osm_port *port)
 			  view->settings.config->allow_both_pkeys, a->grants);
 }
 
-static void add_problem(struct audit *a, const struct osm_port *port,
-			const char *format, ...) G_GNUC_PRINTF(3, 4);
-
+G_GNUC_PRINTF(3, 4)
 static void add_problem(struct audit *a, const struct osm_port *port,
 			const char *format, ...)
 {
 	const struct osm_port *host =
 		osm_is_switch(port->node) ? port->peer : port;
-	g_autofree char *text = NULL, *place = NULL;
+	g_autofree char *text = NULL;
 	va_list args;
 
 	va_start(args, format);
 	text = g_strdup_vprintf(format, args);
 	va_end(args);
-	place = g_strdup_printf("%s:%u", osm_node_title(port->node).text,
-				osm_physical_port(port)->num);
 	osm_answer_set(a->answer, osm_boolean("ok", false));
-	osm_answer_set(osm_answer_row(a->answer, "differences"),
-		       osm_string("name", osm_node_title(host->node).text),
+	osm_answer_add(a->answer, "differences", osm_title("name", host->node),
 		       osm_guid("port_guid", host->guid),
-		       osm_string("at", place), osm_string("problem", text));
+		       osm_formatted("at", "%s:%u",
+				     osm_node_title(port->node).text,
+				     osm_physical_port(port)->num),
+		       osm_string("problem", text));
 }
 
 /* Forgets what is due, so each key is judged once. */
@@ -85,10 +82,7 @@ static void compare_key(struct audit *a, const struct osm_table_reading *table,
 static void expect(struct audit *a, const struct osm_port *port, GArray *pkeys)
 {
 	find_grants(a, port);
-	for (unsigned i = 0; i < a->grants->len; i++) {
-		const struct osm_grant *grant =
-			&g_array_index(a->grants, struct osm_grant, i);
-
+	osm_each_element(a->grants, const struct osm_grant, grant) {
 		a->due[grant->pkey] |= grant->membership;
 		g_array_append_vals(pkeys, &grant->pkey, 1);
 	}
@@ -107,11 +101,10 @@ static void compare_table(struct audit *a,
 			if (osm_view_vport(a->reading->view, vport))
 				expect(a, vport, pkeys);
 	}
-	for (unsigned i = 0; i < pkeys->len; i++)
-		compare_key(a, table,
-			    g_array_index(pkeys, uint16_t, i) & IB_PKEY_BASE);
-	for (unsigned i = 0; i < pkeys->len; i++)
-		a->due[g_array_index(pkeys, uint16_t, i) & IB_PKEY_BASE] = 0;
+	osm_each_element(pkeys, const uint16_t, key)
+		compare_key(a, table, *key & IB_PKEY_BASE);
+	osm_each_element(pkeys, const uint16_t, key)
+		a->due[*key & IB_PKEY_BASE] = 0;
 }
 
 static void compare_enforcement(struct audit *a,
@@ -130,24 +123,42 @@ static void compare_enforcement(struct audit *a,
 		add_problem(a, table->port, "it does not enforce outbound");
 }
 
+static void add_port(const struct osm_port **two, const struct osm_port *port)
+{
+	if (two[0] != port)
+		two[two[0] != NULL] = port;
+}
+
+static struct presence *presence_of(struct audit *a, void *pkey, void *tenant)
+{
+	GHashTable *tenants = g_hash_table_lookup(a->holders, pkey);
+
+	if (!tenants) {
+		tenants = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+		g_hash_table_insert(a->holders, pkey, tenants);
+	}
+	if (!g_hash_table_contains(tenants, tenant))
+		g_hash_table_insert(tenants, tenant,
+				    g_new0(struct presence, 1));
+	return g_hash_table_lookup(tenants, tenant);
+}
+
 /* The key is the host's to use unless its switch drops it both ways. */
 static void note_holder(struct audit *a, const struct osm_table_reading *table,
 			const struct osm_table_reading *fence, uint16_t tenant)
 {
 	a->n_members[tenant]++;
-	for (unsigned i = 0; i < table->keys->len; i++) {
-		uint16_t key = g_array_index(table->keys, uint16_t, i);
-		void *pkey = GUINT_TO_POINTER(key & IB_PKEY_BASE);
-		struct holder holder = { table->port, tenant,
-					 key & IB_PKEY_FULL };
+	osm_each_element(table->keys, const uint16_t, key) {
+		unsigned pkey = *key & IB_PKEY_BASE;
+		struct presence *own;
 
-		if (fence && !osm_table_membership(fence, key & IB_PKEY_BASE))
+		if (fence && !osm_table_membership(fence, pkey))
 			continue;
-		if (!g_hash_table_contains(a->holders, pkey))
-			g_hash_table_insert(a->holders, pkey,
-					    g_array_new(0, 0, sizeof(holder)));
-		g_array_append_val(g_hash_table_lookup(a->holders, pkey),
-				   holder);
+		own = presence_of(a, GUINT_TO_POINTER(pkey),
+				  GUINT_TO_POINTER(tenant));
+		add_port(own->any, table->port);
+		if (*key & IB_PKEY_FULL)
+			add_port(own->full, table->port);
 	}
 }
 
@@ -168,42 +179,10 @@ static void note_host(struct audit *a, const struct osm_table_reading *table)
 			    g_array_index(a->grants, struct osm_grant, i).pkey);
 }
 
-/* One or two of a tenant's ports that hold a key are enough to tell by. */
-struct presence {
-	const struct osm_port *full[2], *any[2];
-};
-
-static void add_port(const struct osm_port **two, const struct osm_port *port)
-{
-	if (two[0] != port)
-		two[two[0] != NULL] = port;
-}
-
 static bool are_two(const struct osm_port *const *a,
 		    const struct osm_port *const *b)
 {
 	return a[0] && b[0] && (a[0] != b[0] || a[1] || b[1]);
-}
-
-/* Returns a table from each tenant that holds the key to its presence. */
-static GHashTable *find_presences(const GArray *holders)
-{
-	GHashTable *presences = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-
-	for (unsigned i = 0; i < holders->len; i++) {
-		const struct holder *holder =
-			&g_array_index(holders, struct holder, i);
-		void *tenant = GUINT_TO_POINTER(holder->tenant);
-		struct presence *own = g_hash_table_lookup(presences, tenant);
-
-		if (!own)
-			g_hash_table_insert(presences, tenant,
-					    own = g_new0(struct presence, 1));
-		add_port(own->any, holder->port);
-		if (holder->is_full)
-			add_port(own->full, holder->port);
-	}
-	return presences;
 }
 
 /* `pkeys` is a set. The caller frees the text, which is NULL for none. */
@@ -249,38 +228,28 @@ static void add_tenant(struct audit *a, const struct osm_partition *tenant)
 	}
 	reaches = fold_partitions(a, reached);
 	through = fold_partitions(a, ways);
-	osm_answer_set(
-		osm_answer_row(a->answer, "tenants"),
-		osm_string("name", tenant->name), osm_hex("pkey", tenant->pkey),
-		osm_integer("ports", a->n_members[tenant->pkey]),
-		osm_string("reaches", reaches), osm_string("through", through));
+	osm_answer_add(a->answer, "tenants", osm_string("name", tenant->name),
+		       osm_hex("pkey", tenant->pkey),
+		       osm_integer("ports", a->n_members[tenant->pkey]),
+		       osm_string("reaches", reaches),
+		       osm_string("through", through));
+}
+
+static gboolean has_one_tenant(void *pkey, void *tenants, void *unused)
+{
+	return g_hash_table_size(tenants) == 1;
 }
 
 static void add_tenants(struct audit *a, struct osm_pager *pager)
 {
 	const GArray *all = osm_policy_partitions(a->policy);
-	g_autoptr(GHashTable) holders = a->holders;
-	g_autoptr(GHashTable) presences = g_hash_table_new_full(
-		NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
-	GHashTableIter each;
-	void *pkey, *list;
 
-	g_hash_table_iter_init(&each, holders);
-	while (g_hash_table_iter_next(&each, &pkey, &list)) {
-		GHashTable *tenants = find_presences(list);
-
-		if (g_hash_table_size(tenants) > 1)
-			g_hash_table_insert(presences, pkey, tenants);
-		else
-			g_hash_table_unref(tenants);
-	}
-	a->holders = presences;
+	g_hash_table_foreach_remove(a->holders, has_one_tenant, NULL);
 	osm_answer_list(a->answer, "tenants");
 	for (unsigned i = 1; i < all->len; i++) {
 		add_tenant(a, &g_array_index(all, struct osm_partition, i));
 		osm_pager_step(pager, a->answer);
 	}
-	a->holders = NULL;
 }
 
 void osm_audit(const struct osm_pkey_reading *reading, JsonObject *answer,
@@ -289,6 +258,8 @@ void osm_audit(const struct osm_pkey_reading *reading, JsonObject *answer,
 	g_autoptr(GArray) grants = g_array_new(0, 0, sizeof(struct osm_grant));
 	g_autofree uint8_t *due = g_malloc0(IB_PKEY_BASE + 1);
 	g_autofree unsigned *n_members = g_new0(unsigned, IB_PKEY_BASE + 1);
+	g_autoptr(GHashTable) holders = g_hash_table_new_full(
+		NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
 	struct audit a = {
 		.reading = reading,
 		.policy = reading->view->settings.policy,
@@ -296,14 +267,11 @@ void osm_audit(const struct osm_pkey_reading *reading, JsonObject *answer,
 		.grants = grants,
 		.due = due,
 		.n_members = n_members,
-		.holders = g_hash_table_new_full(NULL, NULL, NULL,
-						 (GDestroyNotify)g_array_unref),
+		.holders = holders,
 	};
 
 	osm_answer_list(answer, "differences");
-	for (unsigned i = 0; i < reading->list->len; i++) {
-		const struct osm_table_reading *table = reading->list->pdata[i];
-
+	osm_each_pointer(reading->list, const struct osm_table_reading, table) {
 		if (table->is_silent) {
 			add_problem(
 				&a, table->port,

@@ -14,14 +14,6 @@ static const struct {
 	[OSM_WIRING_SPEED] = { "speed", "cabling.speed" },
 };
 
-#define each_deviation(comparison, each)                                     \
-	for (const struct osm_deviation *each =                              \
-		     (void *)(comparison)->deviations->data;                 \
-	     each &&                                                         \
-	     each < (struct osm_deviation *)(comparison)->deviations->data + \
-			     (comparison)->deviations->len;                  \
-	     each++)
-
 static const char *any_unknown_node(const struct osm_deviation *deviation)
 {
 	return deviation->unknown_nodes[!deviation->unknown_nodes[0]];
@@ -37,8 +29,9 @@ void osm_answer_comparison(const struct osm_comparison *comparison,
 			    comparison->deviations->len),
 		osm_integer("cables_outside_the_plan", comparison->outside));
 	osm_answer_list(answer, "cables");
-	each_deviation(comparison, each)
-		osm_answer_set(osm_answer_row(answer, "cables"),
+	osm_each_element(comparison->deviations, const struct osm_deviation,
+			 each)
+		osm_answer_add(answer, "cables",
 			       osm_string("fault", kinds[each->kind].name),
 			       each->line ? osm_integer("line", each->line)
 					  : osm_string("line", NULL),
@@ -61,7 +54,8 @@ static GHashTable *list_lacks(const struct osm_comparison *comparison)
 	GHashTable *lacks =
 		g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
 
-	each_deviation(comparison, each)
+	osm_each_element(comparison->deviations, const struct osm_deviation,
+			 each)
 		for (unsigned i = 0; i < 2; i++) {
 			char *name = each->unknown_nodes[i];
 			struct lack *lack =
@@ -114,7 +108,8 @@ void osm_note_comparison(const struct osm_comparison *comparison,
 	g_autoptr(GHashTable) lacks = list_lacks(comparison);
 	unsigned count = 0;
 
-	each_deviation(comparison, each) {
+	osm_each_element(comparison->deviations, const struct osm_deviation,
+			 each) {
 		const char *cause = cause_of(each, lacks);
 		struct lack *lack =
 			cause ? g_hash_table_lookup(lacks, cause) : NULL;

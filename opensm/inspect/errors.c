@@ -66,9 +66,7 @@ void osm_inspect_errors(const struct osm_snapshot *snapshot, char **names,
 	}
 	g_array_sort(cables, worst_first);
 	osm_answer_list(answer, "counters");
-	for (unsigned i = 0; i < cables->len; i++) {
-		const struct cable *cable =
-			&g_array_index(cables, struct cable, i);
+	osm_each_element(cables, const struct cable, cable) {
 		g_autofree char *kinds = osm_describe_errors(cable->by_kind);
 
 		osm_answer_set(

@@ -31,21 +31,9 @@ unsigned osm_count_hosts(struct osm_node *node)
 	return count;
 }
 
-G_GNUC_PRINTF(1, 2)
-static struct osm_label piece(const char *format, ...)
-{
-	struct osm_label label;
-	va_list args;
-
-	va_start(args, format);
-	g_vsnprintf(label.text, sizeof(label.text), format, args);
-	va_end(args);
-	return label;
-}
-
 static unsigned lanes_of(const struct osm_port *port)
 {
-	return ib_most_lanes(OSM_PORT(osm_truer_end(port), width_active));
+	return osm_active_lanes(osm_truer_end(port));
 }
 
 static const char *speed_of(const struct osm_port *port)
@@ -57,16 +45,16 @@ static struct osm_label id_of(const struct osm_node *node)
 {
 	static const char letters[] = "?HSR";
 
-	return piece("\"%c-%016" PRIx64 "\"", letters[node->info.node_type],
-		     node->guid);
+	return osm_phrase("\"%c-%016" PRIx64 "\"",
+			  letters[node->info.node_type], node->guid);
 }
 
 /* Only an adapter's or a router's ports have GUIDs of their own. */
 static struct osm_label dumped_port(const struct osm_port *port)
 {
-	return osm_is_switch(port->node)
-		       ? piece("[%u]", port->num)
-		       : piece("[%u](%" PRIx64 ") ", port->num, port->guid);
+	return osm_is_switch(port->node) ? osm_phrase("[%u]", port->num)
+					 : osm_phrase("[%u](%" PRIx64 ") ",
+						      port->num, port->guid);
 }
 
 static void dump_cable(const struct osm_export *out,
@@ -76,8 +64,9 @@ static void dump_cable(const struct osm_export *out,
 	struct osm_label lids = { "" };
 
 	if (!osm_is_switch(port->node))
-		lids = piece("lid %u lmc %u ", (unsigned)OSM_PORT(port, lid),
-			     (unsigned)OSM_PORT(port, lmc));
+		lids = osm_phrase("lid %u lmc %u ",
+				  (unsigned)OSM_PORT(port, lid),
+				  (unsigned)OSM_PORT(port, lmc));
 	osm_export_line(out, "%s\t%s%s\t\t# %s\"%s\" lid %u %ux%s",
 			dumped_port(port).text, id_of(peer->node).text,
 			dumped_port(peer).text, lids.text,
@@ -93,12 +82,12 @@ static void dump_node(const struct osm_export *out, struct osm_node *node)
 	struct osm_label port_guid = { "" }, lids = { "" };
 
 	if (osm_is_switch(node)) {
-		port_guid = piece("(%" PRIx64 ")", node->ports->guid);
-		lids = piece(" %s port 0 lid %u lmc %u",
-			     OSM_SWITCH(node, enhanced_port0) ? "enhanced"
-							      : "base",
-			     (unsigned)OSM_PORT(node->ports, lid),
-			     (unsigned)OSM_PORT(node->ports, lmc));
+		port_guid = osm_phrase("(%" PRIx64 ")", node->ports->guid);
+		lids = osm_phrase(" %s port 0 lid %u lmc %u",
+				  OSM_SWITCH(node, enhanced_port0) ? "enhanced"
+								   : "base",
+				  (unsigned)OSM_PORT(node->ports, lid),
+				  (unsigned)OSM_PORT(node->ports, lmc));
 	}
 	osm_export_line(out, "%s", "");
 	osm_export_line(out, "vendid=0x%x", node->info.vendor_id);
@@ -150,9 +139,9 @@ static struct osm_label cell_of(const struct osm_node *node)
 	char first = title.text[strspn(title.text, " ")];
 	const char *quote = strpbrk(title.text, ",;") ? "\"" : "";
 
-	return piece("%s%s%s%s", quote,
-		     first && strchr("=+-@'#", first) ? "'" : "", title.text,
-		     quote);
+	return osm_phrase("%s%s%s%s", quote,
+			  first && strchr("=+-@'#", first) ? "'" : "",
+			  title.text, quote);
 }
 
 static void export_csv(const struct osm_export *out)

@@ -32,8 +32,12 @@ void osm_snapshot_mark(struct osm_snapshot *snapshot,
 void osm_snapshot_unref(struct osm_snapshot *snapshot);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(osm_snapshot, osm_snapshot_unref)
 
+/* A short text that needs no freeing. What does not fit is cut off. */
+G_GNUC_PRINTF(1, 2)
+struct osm_label osm_phrase(const char *format, ...);
 /* Its name in the log, without quotes and GUID. */
 struct osm_label osm_node_title(const struct osm_node *node);
+struct osm_member osm_title(const char *name, const struct osm_node *node);
 
 /* True for one end of each cable: the switch's, if the other is a host. */
 static inline bool osm_is_first_end(const struct osm_port *port)
@@ -59,6 +63,13 @@ static inline const struct osm_port *osm_truer_end(const struct osm_port *port)
 							       : port;
 }
 
+static inline unsigned osm_active_lanes(const struct osm_port *port)
+{
+	return ib_most_lanes(OSM_PORT(port, width_active));
+}
+
+/* As "4x HDR". */
+struct osm_label osm_cable_rate(const struct osm_port *port);
 /* Sets "from", "from_port", "to" and "to_port". */
 JsonObject *osm_answer_cable(JsonObject *row, const struct osm_port *port);
 enum osm_cable_state osm_cable_state(const struct osm_snapshot *snapshot,

@@ -157,8 +157,7 @@ static bool find_ends(struct traffic *t, const struct osm_selection *sides)
 	struct senders all = { 0 };
 
 	for (int i = 0; i < 2; i++)
-		for (unsigned n = 0; n < sides[i].ports->len; n++) {
-			const struct osm_port *port = sides[i].ports->pdata[n];
+		osm_each_pointer(sides[i].ports, const struct osm_port, port) {
 			const struct osm_end *end =
 				osm_view_guid(t->view, port->guid);
 
@@ -168,8 +167,8 @@ static bool find_ends(struct traffic *t, const struct osm_selection *sides)
 				g_ptr_array_add(t->ends, (void *)end);
 			t->sides[port->id] |= i ? TO : FROM;
 		}
-	for (unsigned i = 0; i < t->ends->len; i++)
-		add_sender(&all, t, t->ends->pdata[i]);
+	osm_each_pointer(t->ends, const struct osm_end, end)
+		add_sender(&all, t, end);
 	for (enum side side = FROM; side < N_SIDES; side++)
 		t->n_partners[side] = all.count[side] - (side == BOTH);
 	return all.count[FROM] && all.count[TO];
@@ -188,8 +187,7 @@ static void follow_routes(struct traffic *t, osm_switch_id from,
 {
 	const struct osm_view *view = t->view;
 
-	for (unsigned i = 0; i < t->ends->len; i++) {
-		const struct osm_end *to = t->ends->pdata[i];
+	osm_each_pointer(t->ends, const struct osm_end, to) {
 		enum side side = side_of(t, to);
 		bool is_among_them = side == BOTH && to->sw == from;
 		unsigned routes = senders->count[side] - is_among_them;
@@ -214,8 +212,7 @@ static uint64_t spread_traffic(struct traffic *t)
 		g_new0(struct senders, t->view->n_switches);
 	uint64_t routes = 0;
 
-	for (unsigned i = 0; i < t->ends->len; i++) {
-		const struct osm_end *end = t->ends->pdata[i];
+	osm_each_pointer(t->ends, const struct osm_end, end) {
 		unsigned n_partners = t->n_partners[side_of(t, end)];
 
 		routes += n_partners;
@@ -244,8 +241,7 @@ static uint64_t count_barred(const struct traffic *t)
 	g_autoptr(GPtrArray) groups = g_ptr_array_new();
 	uint64_t barred = 0;
 
-	for (unsigned i = 0; i < t->ends->len; i++) {
-		const struct osm_end *end = t->ends->pdata[i];
+	osm_each_pointer(t->ends, const struct osm_end, end) {
 		g_autoptr(GBytes) keys = g_bytes_new_static(
 			end->keys, end->n_keys * sizeof(*end->keys));
 		struct peers *by_side = g_hash_table_lookup(by_keys, keys);
@@ -259,17 +255,13 @@ static uint64_t count_barred(const struct traffic *t)
 		if (!by_side[side_of(t, end)].count++)
 			g_ptr_array_add(groups, &by_side[side_of(t, end)]);
 	}
-	for (unsigned i = 0; i < groups->len; i++)
-		for (unsigned j = 0; j < groups->len; j++) {
-			const struct peers *a = groups->pdata[i],
-					   *b = groups->pdata[j];
-
+	osm_each_pointer(groups, const struct peers, a)
+		osm_each_pointer(groups, const struct peers, b)
 			if (talk(side_of(t, a->example),
 				 side_of(t, b->example)) &&
 			    !osm_ends_key(a->example, b->example))
 				barred += (uint64_t)a->count *
 					  (b->count - (a == b));
-		}
 	return barred;
 }
 
@@ -338,21 +330,20 @@ static void list_crossings(const struct osm_snapshot *snapshot,
 			   const GArray *cables, JsonObject *answer,
 			   struct osm_pager *pager)
 {
-	const struct crossing *all = (void *)cables->data;
 	unsigned n_shared = 0;
 
 	osm_answer_list(answer, "bad_links");
-	for (unsigned i = 0; i < cables->len; i++)
-		if (all[i].is_bad) {
-			add_crossing(snapshot, &all[i],
+	osm_each_element(cables, const struct crossing, cable)
+		if (cable->is_bad) {
+			add_crossing(snapshot, cable,
 				     osm_answer_row(answer, "bad_links"));
 			osm_pager_step(pager, answer);
 		}
 	osm_answer_list(answer, "busy_links");
-	for (unsigned i = 0; i < cables->len; i++)
-		if (all[i].is_busy ||
-		    (osm_joins_switches(all[i].port) && n_shared++ < BUSIEST)) {
-			add_crossing(snapshot, &all[i],
+	osm_each_element(cables, const struct crossing, cable)
+		if (cable->is_busy ||
+		    (osm_joins_switches(cable->port) && n_shared++ < BUSIEST)) {
+			add_crossing(snapshot, cable,
 				     osm_answer_row(answer, "busy_links"));
 			osm_pager_step(pager, answer);
 		}
@@ -416,12 +407,11 @@ void osm_inspect_path(const struct osm_snapshot *snapshot, char **names,
 		       answer) &&
 	    osm_select(&sides[1], snapshot->view, (char *[]){ names[1], NULL },
 		       answer)) {
-		if (sides[0].unknown && sides[1].unknown) {
-			g_autofree char *both = g_strjoin(
-				",", sides[0].unknown, sides[1].unknown, NULL);
-
-			osm_answer_set(answer, osm_string("not_found", both));
-		}
+		if (sides[0].unknown && sides[1].unknown)
+			osm_answer_set(answer,
+				       osm_formatted("not_found", "%s,%s",
+						     sides[0].unknown,
+						     sides[1].unknown));
 		if (sides[0].n_nodes == 1 && sides[1].n_nodes == 1)
 			show_route(snapshot, sides, answer);
 		else

@@ -11,8 +11,6 @@
 #include "opensm/fabric/vports.h"
 #include "opensm/program/outlook.h"
 
-enum membership { NONE, LIMITED, FULL, BOTH };
-
 /* One setting that some ports would be given. */
 struct setting {
 	const char *name;
@@ -28,7 +26,7 @@ struct preview {
 	JsonObject *answer;
 	struct osm_pager *pager;
 	GArray *settings;
-	/* By P_Key, for the port in turn. Between ports they are all NONE. */
+	/* By P_Key, for the port in turn. Between ports they are all 0. */
 	uint8_t held[IB_PKEY_BASE + 1], planned[IB_PKEY_BASE + 1];
 	unsigned lids, rekeyed_ports, switches, blocks, links_up, links_down;
 	unsigned groups;
@@ -53,8 +51,8 @@ static void list_options(struct preview *v)
 		const struct osm_option *option = &osm_options[i];
 
 		if (option->key && g_strcmp0(was[i], becomes[i]))
-			osm_answer_set(
-				osm_answer_row(v->answer, "options"),
+			osm_answer_add(
+				v->answer, "options",
 				osm_string("key", option->key),
 				osm_string("was", shown_option(option, was[i])),
 				osm_string("becomes",
@@ -65,10 +63,8 @@ static void list_options(struct preview *v)
 static JsonObject *port_row(struct preview *v, const char *list,
 			    const struct osm_port *port)
 {
-	return osm_answer_set(
-		osm_answer_row(v->answer, list),
-		osm_string("name", osm_node_title(port->node).text),
-		osm_guid("port_guid", port->guid));
+	return osm_answer_add(v->answer, list, osm_title("name", port->node),
+			      osm_guid("port_guid", port->guid));
 }
 
 static void list_lid(struct preview *v, const struct osm_port *port)
@@ -89,8 +85,9 @@ static void list_lid(struct preview *v, const struct osm_port *port)
 static void note_key(uint8_t *memberships, uint16_t key)
 {
 	if (key & IB_PKEY_BASE)
-		memberships[key & IB_PKEY_BASE] |=
-			key & IB_PKEY_FULL ? FULL : LIMITED;
+		memberships[key & IB_PKEY_BASE] |= key & IB_PKEY_FULL
+							   ? OSM_MEMBER_FULL
+							   : OSM_MEMBER_LIMITED;
 }
 
 static const char *partition_name(const struct preview *v, uint16_t pkey)
@@ -106,18 +103,17 @@ static const char *partition_name(const struct preview *v, uint16_t pkey)
 static bool list_key(struct preview *v, const struct osm_port *port,
 		     uint16_t pkey)
 {
-	static const char *const words[] = { "none", "limited", "full",
-					     "both" };
-	enum membership was = v->held[pkey], becomes = v->planned[pkey];
+	enum osm_membership was = v->held[pkey], becomes = v->planned[pkey];
 
-	v->held[pkey] = v->planned[pkey] = NONE;
+	v->held[pkey] = v->planned[pkey] = 0;
 	if (was == becomes)
 		return false;
 	osm_answer_set(port_row(v, "changes", port),
 		       osm_string("change", becomes > was ? "gains" : "loses"),
 		       osm_string("partition", partition_name(v, pkey)),
-		       osm_hex("pkey", pkey), osm_string("was", words[was]),
-		       osm_string("becomes", words[becomes]));
+		       osm_hex("pkey", pkey),
+		       osm_string("was", osm_membership_name(was)),
+		       osm_string("becomes", osm_membership_name(becomes)));
 	osm_pager_step(v->pager, v->answer);
 	return true;
 }
@@ -165,16 +161,11 @@ static struct setting *count_setting(struct preview *v, const char *name,
 {
 	struct setting new = { name, port, .ports = 1 };
 
-	for (unsigned i = 0; i < v->settings->len; i++) {
-		struct setting *known =
-			&g_array_index(v->settings, struct setting, i);
-
-		g_assert(known);
+	osm_each_element(v->settings, struct setting, known)
 		if (g_str_equal(known->name, name)) {
 			known->ports++;
 			return NULL;
 		}
-	}
 	g_array_append_val(v->settings, new);
 	return &g_array_index(v->settings, struct setting,
 			      v->settings->len - 1);
@@ -226,8 +217,7 @@ static void list_routes(struct preview *v)
 			continue;
 		v->switches++;
 		v->blocks += outlook.blocks;
-		osm_answer_set(osm_answer_row(v->answer, "routes"),
-			       osm_string("name", osm_node_title(node).text),
+		osm_answer_add(v->answer, "routes", osm_title("name", node),
 			       osm_guid("guid", node->guid),
 			       osm_integer("lids", outlook.lids),
 			       osm_integer("blocks", outlook.blocks));
@@ -269,18 +259,13 @@ static void list_links(struct preview *v)
 static void list_settings(struct preview *v)
 {
 	osm_answer_list(v->answer, "settings");
-	for (unsigned i = 0; i < v->settings->len; i++) {
-		struct setting *at =
-			&g_array_index(v->settings, struct setting, i);
-
-		osm_answer_set(
-			osm_answer_row(v->answer, "settings"),
-			osm_string("setting", at->name),
-			osm_integer("ports", at->ports),
-			osm_string("such_as",
-				   osm_node_title(at->example->node).text),
-			osm_string("was", at->was),
-			osm_string("becomes", at->becomes));
+	osm_each_element(v->settings, struct setting, at) {
+		osm_answer_add(v->answer, "settings",
+			       osm_string("setting", at->name),
+			       osm_integer("ports", at->ports),
+			       osm_title("such_as", at->example->node),
+			       osm_string("was", at->was),
+			       osm_string("becomes", at->becomes));
 		g_free(at->was);
 		g_free(at->becomes);
 	}
@@ -294,10 +279,7 @@ static GHashTable *describe_groups(const osm_policy *policy)
 	const GArray *rules = osm_policy_groups(policy);
 	char mgid[INET6_ADDRSTRLEN];
 
-	for (unsigned i = 0; i < rules->len; i++) {
-		const struct osm_group_rule *rule =
-			&g_array_index(rules, struct osm_group_rule, i);
-
+	osm_each_element(rules, const struct osm_group_rule, rule)
 		g_hash_table_insert(
 			groups,
 			g_strdup(inet_ntop(AF_INET6, rule->mgid, mgid,
@@ -306,7 +288,6 @@ static GHashTable *describe_groups(const osm_policy *policy)
 				"mtu=%u,rate=%u,sl=%u,Q_Key=0x%x,TClass=%u,FlowLabel=%u",
 				rule->mtu, rule->rate, rule->sl, rule->qkey,
 				rule->tclass, rule->flow_label));
-	}
 	return groups;
 }
 
@@ -325,8 +306,8 @@ static void list_groups(struct preview *v)
 		if (!g_strcmp0(was, becomes))
 			continue;
 		v->groups++;
-		osm_answer_set(osm_answer_row(v->answer, "groups"),
-			       osm_string("mgid", mgid), osm_string("was", was),
+		osm_answer_add(v->answer, "groups", osm_string("mgid", mgid),
+			       osm_string("was", was),
 			       osm_string("becomes", becomes));
 	}
 }
@@ -357,7 +338,7 @@ static void summarize(struct preview *v)
 {
 	const struct osm_routes *routes = v->program.plan->routes;
 	g_autoptr(GPtrArray) parts = g_ptr_array_new_with_free_func(g_free);
-	g_autofree char *list = NULL, *summary = NULL;
+	g_autofree char *list = NULL;
 
 	add_count(parts, v->links_down, "interrupt", "live link", "live links");
 	add_count(parts, v->links_up, "bring up", "link", "links");
@@ -370,13 +351,15 @@ static void summarize(struct preview *v)
 	add_count(parts, v->settings->len, "change", "setting", "settings");
 	g_ptr_array_add(parts, NULL);
 	list = g_strjoinv(", ", (char **)parts->pdata);
-	summary = g_strdup_printf(
-		"A %s would %s.%s", v->in_force ? "reload" : "start",
-		*list ? list : "write nothing to the fabric",
-		v->switches && routes->is_provisional
-			? " It would then improve the routes in the background."
-			: "");
-	osm_answer_set(v->answer, osm_string("summary", summary));
+	osm_answer_set(
+		v->answer,
+		osm_formatted(
+			"summary", "A %s would %s.%s",
+			v->in_force ? "reload" : "start",
+			*list ? list : "write nothing to the fabric",
+			v->switches && routes->is_provisional
+				? " It would then improve the routes in the background."
+				: ""));
 }
 
 void osm_preview(const struct osm_plan_request *request,

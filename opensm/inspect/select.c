@@ -182,8 +182,7 @@ static int find_word(struct search *s, const char *word)
 static bool take_found(struct osm_selection *selection, struct search *s,
 		       int number, GHashTable *nodes)
 {
-	for (unsigned i = 0; i < s->found->len; i++) {
-		struct osm_port *port = s->found->pdata[i];
+	osm_each_pointer(s->found, struct osm_port, port) {
 		struct osm_node *node = port->node;
 
 		if (number > node->info.num_ports ||
@@ -273,8 +272,7 @@ char *osm_fold_hosts(const GPtrArray *ports)
 {
 	g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
+	osm_each_pointer(ports, const struct osm_port, port) {
 		struct osm_label title = osm_node_title(port->node);
 		char *name = osm_is_switch(port->node)
 				     ? osm_short_name(title.text)
@@ -287,4 +285,15 @@ char *osm_fold_hosts(const GPtrArray *ports)
 					       port->node->guid));
 	}
 	return osm_fold_names(names, MAX_FOLDED_BYTES);
+}
+
+GHashTable *osm_places_new(void)
+{
+	return g_hash_table_new_full(osm_port_ref_hash, osm_port_ref_equal,
+				     g_free, NULL);
+}
+
+void osm_places_add(GHashTable *places, struct osm_port_ref place)
+{
+	g_hash_table_add(places, g_memdup2(&place, sizeof(place)));
 }

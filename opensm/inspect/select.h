@@ -49,6 +49,10 @@ int osm_cut_port_number(char *word);
 /* The hosts of those ports, folded for a message. The caller frees the text. */
 char *osm_fold_hosts(const GPtrArray *ports);
 
+/* A set of osm_port_refs, which holds copies of them. */
+GHashTable *osm_places_new(void);
+void osm_places_add(GHashTable *places, struct osm_port_ref place);
+
 /* The cables that have had errors, worst first. */
 osm_inspector osm_inspect_errors;
 

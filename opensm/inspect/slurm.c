@@ -173,12 +173,9 @@ static void add_root(struct tree *tree)
 {
 	g_autoptr(GPtrArray) tops = g_ptr_array_new();
 
-	for (unsigned i = 0; i < tree->by_level->len; i++) {
-		const struct tree_switch *sw = tree->by_level->pdata[i];
-
+	osm_each_pointer(tree->by_level, const struct tree_switch, sw)
 		if (sw->name && !sw->has_parent)
 			g_ptr_array_add(tops, (char *)sw->name);
-	}
 	osm_export_line(
 		tree->out,
 		"# This is no real switch. It lets a job use all hosts.");

@@ -46,6 +46,17 @@ void osm_snapshot_unref(struct osm_snapshot *snapshot)
 		g_atomic_rc_box_release_full(snapshot, clear_snapshot);
 }
 
+struct osm_label osm_phrase(const char *format, ...)
+{
+	struct osm_label label;
+	va_list args;
+
+	va_start(args, format);
+	g_vsnprintf(label.text, sizeof(label.text), format, args);
+	va_end(args);
+	return label;
+}
+
 struct osm_label osm_node_title(const struct osm_node *node)
 {
 	struct osm_label title;
@@ -56,13 +67,25 @@ struct osm_label osm_node_title(const struct osm_node *node)
 	return title;
 }
 
+struct osm_member osm_title(const char *name, const struct osm_node *node)
+{
+	return osm_string(name, osm_node_title(node).text);
+}
+
+struct osm_label osm_cable_rate(const struct osm_port *port)
+{
+	const struct osm_port *end = osm_truer_end(port);
+
+	return osm_phrase("%ux %s", osm_active_lanes(end),
+			  osm_port_speed(end)->name);
+}
+
 JsonObject *osm_answer_cable(JsonObject *row, const struct osm_port *port)
 {
-	return osm_answer_set(
-		row, osm_string("from", osm_node_title(port->node).text),
-		osm_integer("from_port", port->num),
-		osm_string("to", osm_node_title(port->peer->node).text),
-		osm_integer("to_port", port->peer->num));
+	return osm_answer_set(row, osm_title("from", port->node),
+			      osm_integer("from_port", port->num),
+			      osm_title("to", port->peer->node),
+			      osm_integer("to_port", port->peer->num));
 }
 
 static enum osm_cable_state state_of_end(const struct osm_snapshot *snapshot,
@@ -98,77 +121,4 @@ const char *osm_cable_state_name(enum osm_cable_state state)
 					     "damped", "drained",   "down" };
 
 	return names[state];
-}
-
-/* The traffic for one LID that waits at each switch, in Mb/s. */
-struct backlog {
-	double *mbps;
-	osm_switch_id *queue; /* A ring of the switches that have some. */
-	unsigned head, length, room;
-};
-
-static void add_traffic(struct backlog *b, osm_switch_id sw, double mbps)
-{
-	if (b->mbps[sw] <= 0)
-		b->queue[(b->head + b->length++) % b->room] = sw;
-	b->mbps[sw] += mbps;
-}
-
-/* Flows that meet go on as one, so most of the routes are followed only once.
- */
-static void deliver(const struct osm_view *view, struct backlog *b,
-		    osm_switch_id last, unsigned lid, double *loads)
-{
-	for (; b->length; b->length--, b->head = (b->head + 1) % b->room) {
-		osm_switch_id sw = b->queue[b->head];
-		double mbps = b->mbps[sw];
-		const struct osm_hop *hop;
-		unsigned out;
-
-		b->mbps[sw] = 0;
-		if (sw == last)
-			continue;
-		out = osm_routes_row(view->fabric->routes, sw)[lid];
-		hop = &view->switches[sw].hops[out];
-		loads[view->switches[sw].node->ports[out].id] +=
-			mbps / hop->mbps;
-		add_traffic(b, hop->to, mbps);
-	}
-}
-
-double *osm_expected_loads(const struct osm_view *view)
-{
-	double *loads = g_new0(double, view->fabric->n_ports);
-	g_autofree double *offered = g_new0(double, view->n_switches + 1);
-	g_autofree double *waiting = g_new0(double, view->n_switches + 1);
-	g_autofree osm_switch_id *queue =
-		g_new0(osm_switch_id, view->n_switches + 1);
-	struct backlog backlog = { .mbps = waiting,
-				   .queue = queue,
-				   .room = view->n_switches + 1 };
-	unsigned hosts = 0;
-
-	for (const struct osm_end *end = view->ends;
-	     view->n_switches && end < view->ends + view->n_ends; end++)
-		if (osm_is_host_port(end->port)) {
-			offered[end->sw] += end->mbps;
-			hosts++;
-		}
-	for (const struct osm_end *to = view->ends;
-	     hosts > 1 && to < view->ends + view->n_ends; to++) {
-		unsigned lids = osm_is_host_port(to->port) ? 1U << to->lmc : 0;
-
-		/* With an LMC, the switches spread over the host's LIDs. */
-		for (unsigned offset = 0; offset < lids; offset++) {
-			for (unsigned from = offset; from < view->n_switches;
-			     from += lids)
-				if (offered[from] > 0)
-					add_traffic(&backlog, from,
-						    offered[from] /
-							    (hosts - 1));
-			deliver(view, &backlog, to->sw, to->lid + offset,
-				loads);
-		}
-	}
-	return loads;
 }

@@ -1,6 +1,5 @@
 /* The lists of nodes, links, counters and partitions. */
 #include "complib/names.h"
-#include "complib/rate.h"
 #include "complib/text.h"
 #include "opensm/fabric/link.h"
 #include "opensm/fabric/vports.h"
@@ -13,9 +12,8 @@ static JsonObject *add_node(const struct osm_end *end, JsonObject *answer)
 	const struct osm_node *node = end->port->node;
 	bool aggregates = end->port->num && !osm_is_host_port(end->port);
 
-	return osm_answer_set(
-		osm_answer_row(answer, "nodes"),
-		osm_string("name", osm_node_title(node).text),
+	return osm_answer_add(
+		answer, "nodes", osm_title("name", node),
 		osm_string("type", aggregates ? "aggregation"
 					      : types[node->info.node_type]),
 		osm_integer("lid", end->lid), osm_guid("guid", node->guid),
@@ -26,17 +24,15 @@ static JsonObject *add_node(const struct osm_end *end, JsonObject *answer)
 static void add_vport(const struct osm_end *end, JsonObject *answer,
 		      const char *list)
 {
-	g_autoptr(GString) name = g_string_new(NULL);
-
 	if (!end)
 		return;
-	osm_text_escape(name, osm_vport_of(end->port)->description, "");
-	osm_answer_set(
-		osm_answer_row(answer, list), osm_string("name", name->str),
-		osm_string("type", "virtual"), osm_integer("lid", end->lid),
-		osm_guid("guid", osm_vport_of(end->port)->node_guid),
-		osm_integer("port", end->port->num),
-		osm_guid("port_guid", end->guid));
+	osm_answer_add(answer, list,
+		       osm_string("name", osm_vport_of(end->port)->description),
+		       osm_string("type", "virtual"),
+		       osm_integer("lid", end->lid),
+		       osm_guid("guid", osm_vport_of(end->port)->node_guid),
+		       osm_integer("port", end->port->num),
+		       osm_guid("port_guid", end->guid));
 }
 
 static bool is_on_selected_node(const struct osm_selection *selection,
@@ -70,14 +66,6 @@ void osm_inspect_nodes(const struct osm_snapshot *snapshot, char **names,
 static JsonObject *add_link(const struct osm_snapshot *snapshot,
 			    const struct osm_port *port, JsonObject *answer)
 {
-	/* An old device may not show the speed that it runs at. */
-	const struct osm_port *end =
-		osm_port_mbps(port->peer) > osm_port_mbps(port) ? port->peer
-								: port;
-	g_autofree char *speed = g_strdup_printf(
-		"%ux %s", ib_most_lanes(OSM_PORT(end, width_active)),
-		osm_port_speed(end)->name);
-
 	return osm_answer_set(
 		osm_answer_cable(osm_answer_row(answer, "links"), port),
 		osm_real("gbps", osm_link_gbps(port)),
@@ -85,7 +73,7 @@ static JsonObject *add_link(const struct osm_snapshot *snapshot,
 					    osm_cable_state(snapshot, port))),
 		osm_guid("from_guid", port->node->guid),
 		osm_guid("to_guid", port->peer->node->guid),
-		osm_string("speed", speed));
+		osm_string("speed", osm_cable_rate(port).text));
 }
 
 void osm_inspect_links(const struct osm_snapshot *snapshot, char **names,
@@ -127,12 +115,7 @@ void osm_inspect_counters(const struct osm_snapshot *snapshot, char **names,
 {
 	g_auto(osm_selection) only = { 0 };
 
-	if (!snapshot->counts)
-		osm_answer_refuse(
-			answer,
-			"no counters are collected; set perfmgr TRUE and reload");
-	if (!snapshot->counts ||
-	    !osm_select(&only, snapshot->view, names, answer))
+	if (!osm_select(&only, snapshot->view, names, answer))
 		return;
 	osm_answer_list(answer, "counters");
 	osm_each_port(snapshot->view->fabric, port) {
@@ -145,9 +128,8 @@ void osm_inspect_counters(const struct osm_snapshot *snapshot, char **names,
 			continue;
 		for (enum ib_counter n = 0; n < IB_COUNTER_WORDS_SENT; n++)
 			errors += counts->totals[n];
-		row = osm_answer_set(
-			osm_answer_row(answer, "counters"),
-			osm_string("name", osm_node_title(port->node).text),
+		row = osm_answer_add(
+			answer, "counters", osm_title("name", port->node),
 			osm_integer("port", port->num),
 			osm_real("sent_gbps", counts->sent_mbps / 1000),
 			osm_integer("errors", errors));
@@ -185,9 +167,8 @@ static void add_members(const struct osm_view *view, unsigned pkey,
 	     end < view->ends + view->n_ends; end++) {
 		if (!osm_end_key(end, pkey))
 			continue;
-		osm_answer_set(osm_answer_row(answer, "members"),
-			       osm_string("name",
-					  osm_node_title(end->port->node).text),
+		osm_answer_add(answer, "members",
+			       osm_title("name", end->port->node),
 			       osm_guid("port_guid", end->guid),
 			       osm_string("membership",
 					  membership(osm_end_key(end, pkey))));
@@ -204,15 +185,13 @@ void osm_inspect_memberships(const struct osm_snapshot *snapshot, char **names,
 	if (!osm_select(&only, view, names, answer))
 		return;
 	osm_answer_list(answer, "memberships");
-	for (unsigned n = 0; n < only.ports->len; n++) {
-		const struct osm_port *port = only.ports->pdata[n];
+	osm_each_pointer(only.ports, const struct osm_port, port) {
 		const struct osm_end *end = osm_view_guid(view, port->guid);
 
 		for (unsigned i = 0; end && i < end->n_keys; i++) {
-			osm_answer_set(
-				osm_answer_row(answer, "memberships"),
-				osm_string("name",
-					   osm_node_title(port->node).text),
+			osm_answer_add(
+				answer, "memberships",
+				osm_title("name", port->node),
 				osm_guid("port_guid", end->guid),
 				osm_string(
 					"partition",
@@ -241,7 +220,7 @@ void osm_inspect_partitions(const struct osm_snapshot *snapshot, char **names,
 		if (!is_partition(view, pkey, *names))
 			continue;
 		found = true;
-		osm_answer_set(osm_answer_row(answer, "partitions"),
+		osm_answer_add(answer, "partitions",
 			       osm_string("name",
 					  osm_policy_name(view->settings.policy,
 							  pkey)),

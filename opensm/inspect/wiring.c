@@ -162,7 +162,7 @@ static void check_rate(struct survey *s, const struct osm_planned_cable *cable,
 {
 	const struct osm_port *end = osm_truer_end(port);
 	const struct ib_speed *speed = osm_port_speed(end);
-	unsigned lanes = ib_most_lanes(OSM_PORT(end, width_active));
+	unsigned lanes = osm_active_lanes(end);
 	/* Only the vendor's own attribute tells FDR10 from QDR. */
 	bool speed_differs =
 		cable->speed && cable->speed->lane_mbps != speed->lane_mbps;
@@ -182,9 +182,9 @@ static void check_rate(struct survey *s, const struct osm_planned_cable *cable,
 		.kind = width_differs ? OSM_WIRING_WIDTH : OSM_WIRING_SPEED,
 		.port = describe(&cable->ends[0], true),
 		.expected = g_strdup_printf("%s at %s", far, rate),
-		.found = g_strdup_printf("%s at %ux %s",
-					 osm_port_label(port->peer).text, lanes,
-					 speed->name),
+		.found = g_strdup_printf("%s at %s",
+					 osm_port_label(port->peer).text,
+					 osm_cable_rate(port).text),
 		.at = port,
 		.line = cable->line,
 	};
@@ -214,9 +214,7 @@ static bool find_cable(struct survey *s, const struct osm_planned_cable *cable)
 	bool from = count_nodes(&ends[1]) < count_nodes(&ends[0]);
 	g_autoptr(GPtrArray) ports = ports_of(&ends[from], NULL);
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
-
+	osm_each_pointer(ports, const struct osm_port, port) {
 		/* A row that names no port needs a cable of its own. */
 		if (!fits(&ends[!from], port->peer) ||
 		    (s->is_planned[port->id] && !cable->ends[0].port &&
@@ -310,8 +308,7 @@ static void add_extra_cables(struct survey *s, const struct osm_fabric *fabric)
 			g_ptr_array_add(unplanned, port);
 	}
 	is_whole = (count - unplanned->len) * 100 >= count * WHOLE_PERCENT;
-	for (unsigned i = 0; i < unplanned->len; i++) {
-		const struct osm_port *port = unplanned->pdata[i];
+	osm_each_pointer(unplanned, const struct osm_port, port) {
 		struct osm_deviation extra = { .kind = OSM_WIRING_EXTRA,
 					       .at = port };
 

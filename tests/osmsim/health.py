@@ -35,6 +35,10 @@ class Dumps(Served):
                 "fattree3:8", "fattree2:8 --sharp", "torus:3x3x3:2", "dragonfly+:5:8")):
             self.assertEqual(self.faults(text), [])
 
+    def test_a_dump_with_no_cable_is_no_clean_bill(self):
+        said = self.osmctl("health", "--topology", self.write("net", 'Ca 1 "host1"\n'), status=2)
+        self.assertEqual(said["error"], "the dump has no cable")
+
     def test_what_differs_from_its_like(self):
         self.assertEqual(self.faults(gpu_site(without=["gpu03 mlx5_1"])), [("host.short", ["gpu03"])])
         self.assertEqual(self.faults(gpu_site(swapped=5)), [("host.rail", ["gpu05"])])
