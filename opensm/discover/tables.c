@@ -139,6 +139,8 @@ static void read_sm_info(struct osm_discovery *d, struct osm_port *port)
 static void read_once(struct osm_discovery *d, struct osm_node *node)
 {
 	osm_each_port_of(node, port) {
+		if (d->audit && port->info_doubtful)
+			port->fresh = port->info_doubtful = false;
 		if (port->present && !port->fresh && !node->was_incomplete)
 			osm_read_port(d, port);
 		if (!d->walk->is_local)

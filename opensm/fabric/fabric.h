@@ -40,9 +40,8 @@ struct osm_port {
 	bool mlnx_known;
 	bool known, fresh; /* Info that is not fresh must be read again. */
 	bool pkeys_known;
-	/* A Set of its P_Keys, or a virtual port's, timed out and may yet land.
-	 */
-	bool pkeys_doubtful;
+	/* A late Set may yet change its info, or its or its vports' P_Keys. */
+	bool info_doubtful, pkeys_doubtful;
 	bool has_testified;    /* Of its P_Keys; see tenants/generations.c. */
 	bool is_new;	       /* The last discovery did not find this cable. */
 	bool present;	       /* SMPs reach it, or its switch. */

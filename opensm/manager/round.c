@@ -138,13 +138,15 @@ static bool has_two_sm_lids(const struct osm_fabric *fabric)
 }
 
 /* A Set that timed out before we forgot the fabric may still land. */
-static void doubt_all_tables(struct osm_fabric *fabric)
+static void doubt_all_writes(struct osm_fabric *fabric)
 {
 	osm_each_node(fabric, node) {
 		memcpy(node->lft_doubtful, node->lft_known,
 		       sizeof(node->lft_known));
-		osm_each_port_of(node, port)
+		osm_each_port_of(node, port) {
+			port->info_doubtful = osm_is_end_port(port);
 			port->pkeys_doubtful = port->pkeys_known;
+		}
 	}
 }
 
@@ -170,7 +172,7 @@ void osm_round_take_discovery(struct osm_sm *sm)
 					  "another manager's work", 0);
 	}
 	if (discovery->adopted && sm->next.reasons & OSM_LOOK_AUDIT)
-		doubt_all_tables(sm->fabric);
+		doubt_all_writes(sm->fabric);
 	if (!discovery->is_void)
 		osm_watcher_update(&sm->watcher, discovery);
 	for (unsigned i = 0; i < discovery->lost_links->len; i++)
@@ -389,7 +391,7 @@ void osm_round_take_program(struct osm_sm *sm)
 	sum->lft_blocks += program->writes.lft_blocks;
 	sum->activated += program->writes.activated;
 	sum->vl_tables += program->writes.vl_tables;
-	if (program->doubtful_blocks)
+	if (program->needs_audit)
 		osm_schedule_audit(sm);
 	if (is_first_pass_of_daemon(sm))
 		reread_managers(sm);

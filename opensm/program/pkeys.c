@@ -63,7 +63,7 @@ static void take_block(struct osm_program *p, const struct osm_smp *smp,
 
 	if (smp->timeouts || p->follows_another) {
 		osm_physical_port(port)->pkeys_doubtful = true;
-		p->doubtful_blocks++;
+		p->needs_audit = true;
 	}
 	if (smp->status) {
 		port->pkeys_known = false;

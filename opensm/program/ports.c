@@ -268,8 +268,12 @@ static void port_was_set(void *data, const struct osm_smp *smp)
 	bool is_echo =
 		OSM_PORT(port, phys_state) != IB_PHYS_NO_CHANGE &&
 		IB_GET(smp->data, port_info, phys_state) == IB_PHYS_NO_CHANGE;
+	bool had_other_sm = osm_is_end_port(port) && OSM_PORT(port, sm_lid) &&
+			    OSM_PORT(port, sm_lid) != osm_planned_sm_lid(p);
 	struct osm_smp get;
 
+	if (smp->timeouts || (p->follows_another && had_other_sm))
+		port->info_doubtful = p->needs_audit = true;
 	if (!smp->status && !is_echo) {
 		take_result(p, port, smp->data);
 		return;

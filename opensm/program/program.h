@@ -41,8 +41,7 @@ struct osm_program {
 	unsigned unfinished; /* Ports and switches that are not as planned. */
 	bool needs_another_round; /* A link changed, or a device refused an
 				     extra. */
-	/* Forwarding and P_Key blocks that a late Set may yet overwrite. */
-	unsigned doubtful_blocks;
+	bool needs_audit;	  /* A late Set may yet undo some of its own. */
 
 	/* Private. */
 	unsigned phase, wave;

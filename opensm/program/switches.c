@@ -56,7 +56,7 @@ static void half_step_was_set(void *data, const struct osm_smp *smp)
 		osm_note_refusal(p, port0, smp->status);
 	if (smp->timeouts) {
 		osm_bit_set(port0->node->lft_doubtful, smp->attr_mod);
-		p->doubtful_blocks++;
+		p->needs_audit = true;
 	}
 }
 

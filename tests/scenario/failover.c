@@ -192,6 +192,22 @@ static void the_work_of_a_master_that_died_meanwhile_is_undone(void)
 	CHECK_EQUAL(PORT(3)->info.sm_lid, osm_sim_lid(PORT(1)));
 }
 
+static void a_dead_managers_address_that_lands_late_is_undone(void)
+{
+	g_autoptr(world) w = world_sample();
+
+	world_launch(w, "-p 5");
+	world_run(w, 1);
+	world_kill(w->managers);
+	world_launch_nth(w, 1, "--sim_host host9");
+	world_run(w, 1);
+	judge(w, PORT(9));
+	PORT(5)->info.sm_lid = PORT(1)->info.lid;
+	PORT(5)->peer->node->ports->info.sm_lid = PORT(1)->info.lid;
+	world_run(w, 15);
+	judge(w, PORT(9));
+}
+
 static void other_options_are_named_until_they_agree(void)
 {
 	g_autofree char *flag = g_strconcat(
@@ -500,6 +516,7 @@ TEST_MAIN(TEST(a_crash_is_covered_within_2_s),
 	  TEST(a_copy_of_a_fabric_that_was_not_up_is_read_again),
 	  TEST(a_standby_whose_own_port_was_silent_takes_over),
 	  TEST(the_work_of_a_master_that_died_meanwhile_is_undone),
+	  TEST(a_dead_managers_address_that_lands_late_is_undone),
 	  TEST(other_options_are_named_until_they_agree),
 	  TEST(routing_options_that_both_reload_cost_no_second_routing),
 	  TEST(a_standbys_new_priority_counts_without_timed_sweeps),
