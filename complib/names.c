@@ -88,12 +88,15 @@ static bool add_word(struct osm_names *names, const char *text, GError **error)
 			names->text, OSM_MAX_PATTERNS);
 }
 
-/* The first brackets that hold only numbers. Any others are a shell's. */
+/*
+ * The first brackets that hold only numbers. Any others are a shell's. Other
+ * tools' ranges, such as [1:4] or [1-9/2], count, so that they are refused.
+ */
 static const char *find_ranges(const char *text)
 {
 	for (; (text = strchr(text, '[')); text++)
 		if (g_ascii_isdigit(text[1]) &&
-		    text[1 + strspn(text + 1, DIGITS ",-")] == ']')
+		    text[1 + strspn(text + 1, DIGITS ",- :./")] == ']')
 			break;
 	return text;
 }
@@ -132,7 +135,7 @@ static bool expand(struct osm_names *names, GString *word, const char *rest,
 		last = first;
 		if (at && *at == '-')
 			at = read_number(at + 1, &last);
-		if (!at || *at == '-' || last < first)
+		if (!at || (*at != ',' && at != end) || last < first)
 			return osm_fail(
 				error, EINVAL,
 				"'%.80s' has a wrong range; write one as in gpu[01-16,20]",
@@ -168,7 +171,7 @@ struct osm_names *osm_names_new(const char *text, GError **error)
 
 		if (*at == '[' || *at == ']')
 			is_in_brackets = *at == '[';
-		if (*at && (*at != ',' || is_in_brackets))
+		if (*at && (!strchr(",\n", *at) || is_in_brackets))
 			continue;
 		item = g_strstrip(g_strndup(start, at - start));
 		if (*item && !expand(names, g_string_truncate(word, 0), item,

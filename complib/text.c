@@ -8,6 +8,8 @@
 
 /* What a line that was copied from a web page has for a space. */
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define ZERO_WIDTH_SPACE "\xe2\x80\x8b"
+/* Files that were joined have it in the middle too. */
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Stops past the limit, so that a device or an endless pipe is refused. */
@@ -22,20 +24,35 @@ static int read_up_to(FILE *file, size_t limit, GString *text)
 	return ferror(file) ? errno : 0;
 }
 
+/* The length of what starts here and is not seen, such as a colour code. */
+static size_t unseen_length(const char *at)
+{
+	size_t length;
+
+	if (!strncmp(at, BYTE_ORDER_MARK, 3) ||
+	    !strncmp(at, ZERO_WIDTH_SPACE, 3))
+		return 3;
+	if (at[0] != '\033' || at[1] != '[')
+		return at[0] == '\r' && at[1] == '\n';
+	length = 2 + strspn(at + 2, "0123456789;?");
+	return g_ascii_isalpha(at[length]) ? length + 1 : 0;
+}
+
 static void tidy(char *text)
 {
-	const char *in = text;
+	for (const char *in = text; *in; in++) {
+		size_t unseen = g_ascii_isprint(*in) ? 0 : unseen_length(in);
 
-	if (g_str_has_prefix(in, BYTE_ORDER_MARK))
-		in += strlen(BYTE_ORDER_MARK);
-	for (; *in; in++)
-		if (in[0] == NO_BREAK_SPACE[0] && in[1] == NO_BREAK_SPACE[1]) {
+		if (unseen) {
+			in += unseen - 1;
+		} else if (in[0] == NO_BREAK_SPACE[0] &&
+			   in[1] == NO_BREAK_SPACE[1]) {
 			*text++ = ' ';
 			in++;
-		} else if (*in != '\r')
-			*text++ = *in;
-		else if (in[1] != '\n')
-			*text++ = '\n';
+		} else {
+			*text++ = (char)(*in == '\r' ? '\n' : *in);
+		}
+	}
 	*text = '\0';
 }
 

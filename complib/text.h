@@ -8,10 +8,11 @@
 #include <stdio.h>
 
 /*
- * The whole file, with every line end made '\n', no-break spaces made plain,
- * and no byte-order mark; UTF-16 becomes UTF-8. The caller frees it. NULL, with
- * an OSM_ERROR that names the file, if it cannot be read, holds a NUL byte or
- * is longer than `limit_mib`.
+ * The whole file, with every line end made '\n' and no-break spaces made plain,
+ * and without byte-order marks, zero-width spaces and a terminal's colour
+ * codes; UTF-16 becomes UTF-8. The caller frees it. NULL, with an OSM_ERROR
+ * that names the file, if it cannot be read, holds a NUL byte or is longer than
+ * `limit_mib`.
  */
 char *osm_text_read(const char *path, unsigned limit_mib, GError **error);
 char *osm_text_read_stream(FILE *file, const char *path, unsigned limit_mib,

@@ -356,11 +356,6 @@ static bool read_line(struct reader *r, char *at)
 		     { "vendid", &r->vendor_id },
 		     { "devid", &r->device_id } };
 
-	/* A terminal's log may have colour codes in front of a line. */
-	while (take(&at, "\033[")) {
-		at += strspn(at, "0123456789;?");
-		at += *at != '\0';
-	}
 	if (take(&at, "#")) {
 		if (take(&at, "Initiated from node"))
 			take_number(&at, 16, &r->local_guid);

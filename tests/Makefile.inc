@@ -15,8 +15,8 @@ LDADD = tests/libtest.a $(SM_LIBS) $(CUNIT_LIBS)
 check_PROGRAMS += $(C_TESTS)
 TESTS += $(C_TESTS)
 
-C_TESTS += tests/unit/clock tests/unit/moves tests/unit/names \
-	tests/unit/policy tests/unit/routing tests/unit/verify
+C_TESTS += tests/unit/clock tests/unit/inputs tests/unit/moves \
+	tests/unit/names tests/unit/policy tests/unit/routing tests/unit/verify
 
 if WITH_SIM
 tests_libtest_a_SOURCES += tests/scenario/judge.c tests/scenario/world.c \

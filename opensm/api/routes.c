@@ -160,14 +160,13 @@ static bool take_fields(struct osm_route *route, JsonObject *body)
  * Whether it is one bracketed whole, of plain shape. json-glib would also take
  * scripts and several values in a row, and would cut a string short at a NUL.
  */
-static bool is_one_object(const GString *body)
+static bool is_one_object(const char *text)
 {
-	const char *at = body->str + strspn(body->str, " \t\r\n");
+	const char *at = text + strspn(text, " \t\r\n");
 	unsigned depth = 0, brackets = 0;
 	bool is_quoted = false;
 
-	if (*at != '{' || !g_utf8_validate_len(body->str, body->len, NULL) ||
-	    strstr(at, "\\u0000"))
+	if (*at != '{' || strstr(at, "\\u0000"))
 		return false;
 	do {
 		if (is_quoted && *at == '\\' && at[1]) {
@@ -189,16 +188,25 @@ static bool is_one_object(const GString *body)
 static void take_body(struct osm_route *route, enum osm_edit_action action,
 		      const GString *body)
 {
-	g_autoptr(JsonNode) root =
-		is_one_object(body) ? json_from_string(body->str, NULL) : NULL;
+	/* Windows' editors put a byte-order mark first. */
+	const char *text =
+		body->str +
+		(g_str_has_prefix(body->str, "\xef\xbb\xbf") ? 3 : 0);
+	g_autoptr(GError) error = NULL;
+	g_autoptr(JsonNode) root = NULL;
 
 	route->kind = OSM_ROUTE_EDIT;
 	route->edit.action = action;
 	route->edit.may_create = true;
+	if (g_utf8_validate_len(body->str, body->len, NULL) &&
+	    is_one_object(text))
+		root = json_from_string(text, &error);
 	if (root && JSON_NODE_HOLDS_OBJECT(root))
 		take_fields(route, json_node_get_object(root));
 	else
-		refuse(route, 400, "the body is no JSON object");
+		refuse(route, 400, "the body is no JSON object: %s",
+		       error ? error->message
+			     : "expected one {...} in UTF-8, with strings in double quotes and no comments");
 }
 
 /* The rest of the path is "PKEY" or "PKEY/guids/LIST". */

@@ -71,7 +71,7 @@ static bool read_sheet(struct osm_cabling *cabling, const char *text,
 static bool is_dump(const char *text)
 {
 	return g_regex_match_simple(
-		"^(?:[ \\t]|\\e\\[[\\d;?]*+.)*+(?:include [^,;\\n]*+$|"
+		"^[ \\t]*+(?:include [^,;\\n]*+$|"
 		"(?:switch|h?ca|rt|router)[ \\t]++\\d++[ \\t]*+\")",
 		text, G_REGEX_MULTILINE | G_REGEX_CASELESS | G_REGEX_RAW, 0);
 }

@@ -149,9 +149,12 @@ static void place_column(struct osm_sheet *sheet, enum osm_column column,
 			surplus || (free_ends && open > free_ends);
 }
 
+/* A script that saw an empty cell in a column writes its numbers as 7.0. */
 static bool is_number(const char *cell)
 {
-	return *cell && !cell[strspn(cell, "0123456789")];
+	const char *rest = cell + strspn(cell, G_CSET_DIGITS);
+
+	return rest != cell && (!*rest || g_str_equal(rest, ".0"));
 }
 
 static bool has_digit(const char *cell)

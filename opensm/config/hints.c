@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "complib/names.h"
 #include "complib/text.h"
 #include "iba/mad.h"
 #include "iba/smp.h"
@@ -35,6 +36,13 @@ static bool number(const struct reader *r, unsigned index, unsigned base,
 	       *value <= max;
 }
 
+static bool guid_at(const struct reader *r, unsigned index, uint64_t *guid)
+{
+	return number(r, index, 16, 1, UINT64_MAX, guid) ||
+	       (index < r->n_words && osm_parse_guid(r->words[index], guid) &&
+		*guid);
+}
+
 static void add(struct reader *r, struct osm_hint hint)
 {
 	g_array_append_val(r->hints->lists[r->kind], hint);
@@ -58,10 +66,15 @@ static bool skip_port_group(struct reader *r)
 
 static const char *read_list(struct reader *r)
 {
-	uint64_t guid, value = 0, port = 0;
+	uint64_t guid, second, value = 0, port = 0;
 
-	if (!number(r, 0, 16, 1, UINT64_MAX, &guid))
+	if (!guid_at(r, 0, &guid))
 		return skip_port_group(r) ? NULL : "a GUID";
+	if (r->kind <= OSM_HINT_FIRST && r->n_words > 1 &&
+	    osm_parse_guid(r->words[1], &second))
+		osm_source_note(
+			&r->file, r->file.at, OSM_LOG_WARNING, "config.ignored",
+			"only the first GUID of a line counts, as in OpenSM. Give each a line of its own");
 	if (r->kind == OSM_HINT_IDS && !number(r, 1, 10, 0, UINT64_MAX, &value))
 		return "a GUID and a number";
 	if (r->kind == OSM_HINT_WEIGHTS &&
@@ -86,7 +99,7 @@ static bool read_heading(struct reader *r)
 {
 	for (unsigned i = 0; i < r->n_words; i++)
 		if (!g_ascii_strcasecmp(r->words[i], "guid"))
-			return number(r, i + 1, 16, 1, UINT64_MAX, &r->guid);
+			return guid_at(r, i + 1, &r->guid);
 	return false;
 }
 
@@ -194,10 +207,9 @@ static const char *read_torus(struct reader *r)
 		return "torus or mesh first";
 	if (axis < OSM_AXES && (g_str_equal(key + 1, "p_link") ||
 				g_str_equal(key + 1, "m_link"))) {
-		if (!number(r, 1, 16, 1, UINT64_MAX, &origin) ||
+		if (!guid_at(r, 1, &origin) ||
 		    (seed->origin && seed->origin != origin) ||
-		    !number(r, 2, 16, 1, UINT64_MAX,
-			    &seed->neighbours[axis][key[1] == 'm']))
+		    !guid_at(r, 2, &seed->neighbours[axis][key[1] == 'm']))
 			return "two GUIDs, the first the same as in the seed's other links";
 		seed->origin = origin;
 	} else if (axis < OSM_AXES && g_str_equal(key + 1, "_dateline")) {
@@ -219,19 +231,32 @@ static const char *read_torus(struct reader *r)
 	return NULL;
 }
 
+/* Colons part words too, but not those in 0002:c903:000e:0b72. */
 static void split_words(struct reader *r, char *line)
 {
-	char *after, *word = strtok_r(strsep(&line, "#"), " \t:,", &after);
+	char *rest = strsep(&line, "#");
 
 	r->comment = line;
-	for (r->n_words = 0; word && r->n_words < MAX_WORDS;
-	     word = strtok_r(NULL, " \t:,", &after))
-		r->words[r->n_words++] = word;
+	for (r->n_words = 0; rest;) {
+		char *words = strsep(&rest, " \t,;");
+		uint64_t guid;
+		bool is_guid =
+			strchr(words, ':') && osm_parse_guid(words, &guid);
+
+		while (words && r->n_words < MAX_WORDS) {
+			char *word = strsep(&words, is_guid ? "" : ":");
+
+			if (*word)
+				r->words[r->n_words++] = word;
+		}
+	}
 }
 
 static void read_file(struct reader *r, const char *path,
 		      line_reader *read_line, struct osm_notes *notes)
 {
+	const GArray *list = r->hints->lists[r->kind];
+	unsigned before = list->len;
 	g_autoptr(GError) error = NULL;
 
 	if (!osm_source_open(&r->file, path,
@@ -253,6 +278,11 @@ static void read_file(struct reader *r, const char *path,
 		if (expected)
 			osm_source_refuse(&r->file, "expected %s", expected);
 	}
+	if (!error && !r->file.errors && list->len == before &&
+	    read_line != read_torus)
+		osm_note(notes, OSM_LOG_WARNING, "config.missing",
+			 "Routing must do without a file: %s holds no entry.",
+			 path);
 	osm_source_clear(&r->file);
 }
 

@@ -294,11 +294,6 @@ static void add_file(struct osm_policy *policy, const struct osm_config *config,
 	if (text) {
 		add_text(policy, text, (struct osm_text_place){ path, 1, 1 },
 			 false, faults);
-		if (faults->errors && strstr(text, "\033["))
-			osm_note(
-				notes, OSM_LOG_ERROR, "partitions.error",
-				"%s holds a terminal's colour codes. Remove them.",
-				path);
 		if (!policy->rules.rules->len)
 			osm_note(notes, OSM_LOG_WARNING, "partitions.empty",
 				 "%s holds no rule.", path);

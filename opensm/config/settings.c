@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "complib/names.h"
 #include "complib/text.h"
 #include "iba/mad.h"
 #include "opensm/cabling/cabling.h"
@@ -15,13 +16,15 @@ enum { MAX_MIB = 64, MAX_NAME_BYTES = 100 };
 
 static bool read_name(GHashTable *names, char *line)
 {
-	char *guid_text = strsep(&line, " \t"),
+	char *guid_text = strsep(&line, " \t,"),
 	     *name = line ? g_strstrip(line) : "";
 	char *end =
 		*name == '"' ? strchr(++name, '"') : name + strcspn(name, "#");
 	uint64_t guid;
 
-	if (!end || end == name || !osm_text_number(guid_text, 10, &guid))
+	if (!end || end == name ||
+	    !(osm_text_number(guid_text, 10, &guid) ||
+	      osm_parse_guid(guid_text, &guid)))
 		return false;
 	g_hash_table_insert(
 		names, g_memdup2(&guid, sizeof(guid)),

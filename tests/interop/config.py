@@ -143,7 +143,7 @@ class Config(Case):
 
     def test_input_past_the_limits_is_refused(self):
         self.assertIn("larger than the limit", self.opensm("--check_config", "-P", "/dev/zero", status=1))
-        self.assertIn("colour codes", self.opensm("--check_config", "-P", self.write("p", "\x1b[32m# a"), status=1))
+        self.assertIn("holds no rule", self.opensm("--check_config", "-P", self.write("p", "\x1b[32m# a")))
         self.assertIn("UTF-16", self.check("lmc 1\n".encode("utf-16-le"), status=1))
         self.assertEqual(*(self.check("lmc 9\n".encode(code), status=1) for code in ("utf-16", "utf-8")))
         self.assertIn("giving up", self.check("nonsense\n" * 100000, status=1))

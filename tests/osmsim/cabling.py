@@ -57,6 +57,7 @@ class Plans(Served):
                 "spare ports": sheet([*rows, ["leaf1", "4", "", ""], ["leaf1", "5", "spare", "-"]]),
                 "both ways": sheet([*rows, *(row[2:] + row[:2] for row in RACK)]),
                 "ports as numbers": sheet([HEAD, *([a.upper(), f"0{b}", c, f"{d}.0"] for a, b, c, d in RACK)]),
+                "floats alone": sheet([a, f"{b}.0", c, f"{d}.0"] for a, b, c, d in RACK),
                 "ports as words": sheet([HEAD, *([a, f"U1/P{b}", c, f"Port {d}"] for a, b, c, d in RACK)]),
                 "numbered headings": sheet([["Switch 1", "Port 1", "Switch 2", "Port 2"],
                                             *([a, f"Port {b}", c, f"Port {d}"] for a, b, c, d in RACK)]),

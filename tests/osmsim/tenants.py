@@ -177,7 +177,8 @@ class Api(Tenants):
     def test_the_other_routes(self):
         self.start(self.conf)
         self.good("POST", PKEYS + "/add", {"pkey": "0x30", "partition_name": "green", "mtu_limit": 2})
-        self.good("POST", PKEYS + "/", {"pkey": "0x30", "guids": [guid(2), "0x" + guid(3)]})
+        self.good("POST", PKEYS + "/",
+                  json.dumps({"pkey": "0x30", "guids": [guid(2), "0x" + guid(3)]}).encode("utf-8-sig"))
         self.good("PUT", PKEYS, {"pkey": "0x30", "guids": [guid(n) for n in (3, 4, 7, 8)],
                                  "memberships": ["limited"] + 3 * ["full"]})
         self.good("DELETE", f"{PKEYS}/0x30/guids/{guid(7)},{guid(8)}")
@@ -223,6 +224,7 @@ class Api(Tenants):
             got, answer = self.request(*request)
             self.assertEqual((got, "error" in answer), (status, True), (str(request)[:200], answer))
         self.assertEqual(self.request("POST", PKEYS, **{"Content-Length": "999999999"})[0], 413)
+        self.assertIn(":2:", self.request("POST", PKEYS, '{"pkey": "0x30",\n"guids": [],}')[1]["error"])
         self.assertEqual(self.request("POST", PKEYS, one, Origin="null")[0], 403)
         self.users.write_text("k8s:se:cret\n")
         self.assertEqual(self.request("POST", PKEYS, one)[0], 401)

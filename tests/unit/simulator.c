@@ -86,7 +86,7 @@ static void chatter_around_a_dump_changes_nothing(void)
 				  "", lines[i], NULL);
 		g_autoptr(GError) error = NULL;
 		g_autoptr(osm_topology) t =
-			osm_topology_parse("f", text, &error);
+			osm_topology_read(test_file("f", text), &error);
 
 		CHECK(t && t->num_nodes == 2 && t->nodes[1]->ports[2].peer,
 		      "%s: %s", lines[i], error ? error->message : "misread");
