@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "iba/mad.h"
-#include "opensm/api/users.h"
+#include "opensm/api/api.h"
 #include "opensm/config/settings.h"
 #include "opensm/inspect/preview.h"
 #include "opensm/manager/forecast.h"
@@ -57,8 +57,7 @@ static void check_config(struct osm_config *config, struct osm_notes *notes)
 	osm_state_peek(&state, osm_service_state_folder(config), config->guid);
 	tenants.folder = state.folder;
 	osm_config_check_files(config, notes);
-	if (config->api_port)
-		osm_users_judge(config->api_users_file, notes);
+	osm_api_check(config, notes);
 	if (osm_settings_load(&settings, config, state.policy, false, notes) &&
 	    osm_tenants_open(&tenants, notes))
 		policy = osm_tenants_try_file(&tenants, settings.policy,

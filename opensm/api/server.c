@@ -2,11 +2,13 @@
  * The listener. Each connection has a thread, which does all that a client can
  * make slow: TLS, passwords, reading, parsing and writing.
  */
+#include <errno.h>
 #include <microhttpd.h>
 #include <netdb.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "complib/error.h"
 #include "complib/text.h"
 #include "opensm/api/api.h"
 #include "opensm/api/parts.h"
@@ -262,29 +264,11 @@ static void free_request(void *api, struct MHD_Connection *connection,
 	g_free(request->who);
 }
 
-static bool read_files(struct osm_api *api, const struct osm_config *config,
-		       struct osm_notes *notes)
+static struct MHD_Daemon *start_server(struct osm_api *api, GSocket *socket)
 {
-	g_autoptr(GError) error = NULL;
-
-	osm_users_judge(api->users_file, notes);
-	if (config->api_tls_cert_file)
-		api->certificate = osm_text_read(config->api_tls_cert_file,
-						 MAX_PEM_MIB, &error);
-	if (api->certificate)
-		api->key = osm_text_read(config->api_tls_key_file, MAX_PEM_MIB,
-					 &error);
-	if (error)
-		osm_note(notes, OSM_LOG_WARNING, "control.failed",
-			 "Cannot start the API: %s. The subnet runs on.",
-			 error->message);
-	return !error;
-}
-
-static void start_server(struct osm_api *api, GSocket *socket,
-			 struct osm_notes *notes)
-{
-	struct MHD_OptionItem tls[] = {
+	struct MHD_OptionItem options[] = {
+		{ MHD_OPTION_LISTEN_SOCKET,
+		  socket ? dup(g_socket_get_fd(socket)) : -1 },
 		{ api->key ? MHD_OPTION_HTTPS_MEM_KEY : MHD_OPTION_END, 0,
 		  api->key },
 		{ MHD_OPTION_HTTPS_MEM_CERT, 0, api->certificate },
@@ -293,21 +277,63 @@ static void start_server(struct osm_api *api, GSocket *socket,
 		{ MHD_OPTION_END },
 	};
 
-	api->server = MHD_start_daemon(
+	return MHD_start_daemon(
 		MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION |
-			MHD_USE_ITC | (api->key ? MHD_USE_TLS : 0),
-		0, NULL, NULL, serve, api, MHD_OPTION_LISTEN_SOCKET,
-		dup(g_socket_get_fd(socket)), MHD_OPTION_CONNECTION_LIMIT,
+			MHD_USE_ITC | (api->key ? MHD_USE_TLS : 0) |
+			(socket ? 0 : MHD_USE_NO_LISTEN_SOCKET),
+		0, NULL, NULL, serve, api, MHD_OPTION_CONNECTION_LIMIT,
 		MAX_CONNECTIONS, MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S,
 		MHD_OPTION_NOTIFY_CONNECTION, track_connection, api,
 		MHD_OPTION_NOTIFY_COMPLETED, free_request, api,
-		MHD_OPTION_ARRAY, tls, MHD_OPTION_END);
-	if (api->server)
-		return;
-	g_socket_shutdown(socket, TRUE, TRUE, NULL);
-	osm_note(
-		notes, OSM_LOG_WARNING, "control.failed",
-		"Cannot start the API. Its certificate and key must be a pair in PEM format, with no passphrase. The subnet runs on.");
+		MHD_OPTION_ARRAY, socket ? options : options + 1,
+		MHD_OPTION_END);
+}
+
+/* A server with no socket tries the pair, so that no port is opened for it. */
+static bool read_pair(struct osm_api *api, const struct osm_config *config,
+		      GError **error)
+{
+	struct MHD_Daemon *trial;
+
+	api->certificate =
+		osm_text_read(config->api_tls_cert_file, MAX_PEM_MIB, error);
+	if (api->certificate)
+		api->key = osm_text_read(config->api_tls_key_file, MAX_PEM_MIB,
+					 error);
+	if (!api->key)
+		return false;
+	trial = start_server(api, NULL);
+	if (!trial)
+		return osm_fail(
+			error, EINVAL,
+			"%s and %s must be a certificate and its key, in PEM format and with no passphrase",
+			config->api_tls_cert_file, config->api_tls_key_file);
+	MHD_stop_daemon(trial);
+	return true;
+}
+
+static bool read_files(struct osm_api *api, const struct osm_config *config,
+		       struct osm_notes *notes)
+{
+	g_autoptr(GError) error = NULL;
+
+	osm_users_judge(config->api_users_file, notes);
+	if (config->api_tls_cert_file && !read_pair(api, config, &error))
+		osm_note(
+			notes, OSM_LOG_WARNING, "control.failed",
+			"Cannot start the API: %s. The subnet runs without it.",
+			error->message);
+	return !error;
+}
+
+void osm_api_check(const struct osm_config *config, struct osm_notes *notes)
+{
+	struct osm_api api = { 0 };
+
+	if (config->api_port)
+		read_files(&api, config, notes);
+	g_free(api.certificate);
+	g_free(api.key);
 }
 
 struct osm_api *osm_api_open(struct osm_sm *sm)
@@ -332,7 +358,13 @@ struct osm_api *osm_api_open(struct osm_sm *sm)
 		socket = osm_listen_on(sm, config->api_address,
 				       config->api_port);
 	if (socket)
-		start_server(api, socket, &notes);
+		api->server = start_server(api, socket);
+	if (socket && !api->server) {
+		g_socket_shutdown(socket, TRUE, TRUE, NULL);
+		osm_note(
+			&notes, OSM_LOG_WARNING, "control.failed",
+			"Cannot start the API's server. Check the limits on files and threads. The subnet runs without it.");
+	}
 	osm_log_notes(osm_sm_log(sm), &notes);
 	if (!api->server)
 		g_clear_pointer(&api, osm_api_close);

@@ -158,9 +158,26 @@ class Api(Tenants):
         self.assertEqual(status, 200, answer)
         return answer
 
-    def test_the_requests_of_ib_kubernetes_over_tls(self):
+    def make_pair(self, cert, key):
         self.call("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-                  "/CN=sm", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", "key", "-out", "cert")
+                  "/CN=sm", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", cert)
+
+    def test_a_check_tries_the_certificate_and_key(self):
+        def check(cert, key):
+            conf = f"{self.conf}api_tls_cert_file {cert}\napi_tls_key_file {key}\n"
+            return self.call(OPENSM, "--check_config", "-F", self.write("conf", conf))
+
+        self.make_pair("cert", "key")
+        self.make_pair("other cert", "other")
+        self.call("openssl", "pkey", "-in", "key", "-aes128", "-passout", "pass:secret", "-out", "locked")
+        self.write("both", "".join("\ufeff" + (self.dir / name).read_text() for name in ("key", "cert")))
+        for pair in ("cert", "key"), ("both", "both"):
+            self.assertNotIn("warning", check(*pair))
+        for cert, key in ("cert", "other"), ("cert", "locked"), ("key", "cert"):
+            self.assertIn(f"{cert} and {key} must be a certificate and its key", check(cert, key))
+
+    def test_the_requests_of_ib_kubernetes_over_tls(self):
+        self.make_pair("cert", "key")
         self.tls = ssl.create_default_context(cafile=self.dir / "cert")
         self.start(f"{self.conf}api_tls_cert_file {self.dir}/cert\napi_tls_key_file {self.dir}/key\n")
         self.assertIn("ufm_release_version", self.good("GET", "/ufmRest/app/ufm_version"))
