@@ -10,28 +10,6 @@ void osm_notes_clear(struct osm_notes *notes)
 	*notes = (struct osm_notes){ 0 };
 }
 
-static void append(struct osm_notes *notes, struct osm_note note)
-{
-	if (!notes->array)
-		notes->array = g_array_new(FALSE, FALSE, sizeof(note));
-	g_array_append_val(notes->array, note);
-	notes->at = (struct osm_note *)notes->array->data;
-	notes->count = notes->array->len;
-	notes->errors += note.level == OSM_LOG_ERROR;
-}
-
-void osm_note(struct osm_notes *notes, enum osm_level level, const char *event,
-	      const char *format, ...)
-{
-	struct osm_note note = { .level = level, .event = event };
-	va_list args;
-
-	va_start(args, format);
-	note.text = g_strdup_vprintf(format, args);
-	va_end(args);
-	append(notes, note);
-}
-
 void osm_note_about(struct osm_notes *notes, struct osm_port_ref subject,
 		    enum osm_level level, const char *event, const char *format,
 		    ...)
@@ -44,7 +22,12 @@ void osm_note_about(struct osm_notes *notes, struct osm_port_ref subject,
 	va_start(args, format);
 	note.text = g_strdup_vprintf(format, args);
 	va_end(args);
-	append(notes, note);
+	if (!notes->array)
+		notes->array = g_array_new(FALSE, FALSE, sizeof(note));
+	g_array_append_val(notes->array, note);
+	notes->at = (struct osm_note *)notes->array->data;
+	notes->count = notes->array->len;
+	notes->errors += level == OSM_LOG_ERROR;
 }
 
 const char *osm_level_name(enum osm_level level)

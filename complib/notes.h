@@ -43,14 +43,13 @@ typedef struct osm_notes {
 void osm_notes_clear(struct osm_notes *notes);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(osm_notes, osm_notes_clear)
 
-G_GNUC_PRINTF(4, 5)
-void osm_note(struct osm_notes *notes, enum osm_level level, const char *event,
-	      const char *format, ...);
 /* Adds a note about one port or node. */
 G_GNUC_PRINTF(5, 6)
 void osm_note_about(struct osm_notes *notes, struct osm_port_ref subject,
 		    enum osm_level level, const char *event, const char *format,
 		    ...);
+#define osm_note(notes, ...) \
+	osm_note_about(notes, (struct osm_port_ref){ 0 }, __VA_ARGS__)
 
 const char *osm_level_name(enum osm_level level);
 

@@ -42,6 +42,14 @@ const struct ib_speed *ib_best_speed(unsigned bits, unsigned ext_bits)
 		(struct ib_speed_bits){ .base = bits, .ext = ext_bits });
 }
 
+const struct ib_speed *ib_speed_by_name(const char *name)
+{
+	for (const struct ib_speed *speed = ib_speeds; speed->name; speed++)
+		if (!g_ascii_strcasecmp(name, speed->name))
+			return speed;
+	return NULL;
+}
+
 unsigned ib_most_lanes(unsigned width_bits)
 {
 	unsigned lanes = G_N_ELEMENTS(width_of_lanes) - 1;

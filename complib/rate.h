@@ -28,6 +28,8 @@ extern const struct ib_speed ib_speeds[];
 const struct ib_speed *ib_fastest_speed(struct ib_speed_bits bits);
 /* The same, for speeds up to NDR. */
 const struct ib_speed *ib_best_speed(unsigned bits, unsigned ext_bits);
+/* In any case. NULL if there is none. */
+const struct ib_speed *ib_speed_by_name(const char *name);
 /* The lanes of the widest width among these bits, or 1 if there is none. */
 unsigned ib_most_lanes(unsigned width_bits);
 /* 0 if no link has that many lanes. */

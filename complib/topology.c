@@ -163,16 +163,6 @@ static bool read_node(struct reader *r, char *at, enum ib_node_type type)
 	return true;
 }
 
-static bool read_speed(const char *name, struct osm_topology_port *port)
-{
-	for (const struct ib_speed *speed = ib_speeds; speed->name; speed++)
-		if (!g_ascii_strcasecmp(name, speed->name)) {
-			port->speed = speed;
-			return true;
-		}
-	return false;
-}
-
 /* Fills in from ibsim's w=, s= and e=, which are PortInfo's bits. */
 static bool read_rate_bits(struct reader *r, uint64_t width, uint64_t bits,
 			   uint64_t ext_bits, struct osm_topology_port *port)
@@ -206,7 +196,8 @@ static bool read_rate(struct reader *r, char *words,
 			take_number(&at, 0, &ext_bits);
 		} else if (!take_number(&at, 10, &lanes) || !lanes ||
 			   !take(&at, "x")) {
-			read_speed(word, port);
+			if (ib_speed_by_name(word))
+				port->speed = ib_speed_by_name(word);
 		} else if (lanes > 12 || !ib_width_bit(lanes)) {
 			return refuse(
 				r,
@@ -216,7 +207,7 @@ static bool read_rate(struct reader *r, char *words,
 			port->lanes = lanes;
 			if (!*at && words)
 				at = strsep(&words, " \t#,;()");
-			if (*at && !read_speed(at, port))
+			if (*at && !(port->speed = ib_speed_by_name(at)))
 				return refuse(
 					r,
 					"the speed '%s' is unknown; expected SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR or XDR",
@@ -469,9 +460,11 @@ static const struct osm_topology_node *local_node(const struct reader *r)
 	return adapter ? adapter : r->nodes->pdata[0];
 }
 
-/* Reads all lines first and lays the cables afterwards. Cuts up `text`. */
-static struct osm_topology *parse(const char *name, char *text, GError **error)
+/* Reads all lines first and lays the cables afterwards. */
+struct osm_topology *osm_topology_parse(const char *name, const char *text,
+					GError **error)
 {
+	g_autofree char *copy = g_strdup(text);
 	g_autoptr(osm_topology) topology = g_new0(struct osm_topology, 1);
 	g_autoptr(GHashTable) by_id = g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GArray) claims = g_array_new(0, 0, sizeof(struct claim));
@@ -485,7 +478,7 @@ static struct osm_topology *parse(const char *name, char *text, GError **error)
 		.guid = { 0, 0x100000, 0x200000, 0x300000 },
 		.error = error,
 	};
-	bool good = read_text(&r, name, text);
+	bool good = read_text(&r, name, copy);
 
 	for (unsigned i = 0; good && i < claims->len; i++)
 		good = lay_cable(&r, &g_array_index(claims, struct claim, i));
@@ -501,20 +494,12 @@ static struct osm_topology *parse(const char *name, char *text, GError **error)
 	return good ? g_steal_pointer(&topology) : NULL;
 }
 
-struct osm_topology *osm_topology_parse(const char *name, const char *text,
-					GError **error)
-{
-	g_autofree char *copy = g_strdup(text);
-
-	return parse(name, copy, error);
-}
-
 struct osm_topology *osm_topology_read(const char *path, GError **error)
 {
 	g_autofree char *text =
 		osm_text_read(path, OSM_TOPOLOGY_MAX_MIB, error);
 
-	return text ? parse(path, text, error) : NULL;
+	return text ? osm_topology_parse(path, text, error) : NULL;
 }
 
 void osm_topology_free(struct osm_topology *topology)

@@ -1,6 +1,7 @@
 #include "complib/writer.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -68,9 +69,8 @@ struct osm_writer *osm_writer_new(struct osm_clock *clock)
 
 void osm_writer_add(struct osm_writer *writer, const struct osm_write *write)
 {
-	struct osm_write *copy = g_new(struct osm_write, 1);
+	struct osm_write *copy = g_memdup2(write, sizeof(*write));
 
-	*copy = *write;
 	for (GList *at = writer->waiting.head; at && write->key; at = at->next)
 		if (!g_strcmp0(((struct osm_write *)at->data)->key,
 			       write->key)) {
@@ -107,8 +107,7 @@ bool osm_writer_close(struct osm_writer *writer, osm_time bound)
 		free_writer(writer);
 		return true;
 	}
-	while (writer->waiting.length)
-		free_write(g_queue_pop_head(&writer->waiting));
+	g_queue_clear_full(&writer->waiting, free_write);
 	osm_job_abandon(writer->job, free_writer);
 	return false;
 }
@@ -128,4 +127,15 @@ bool osm_replace_file(const char *path, const GString *text, int mode,
 	/* GLib's message names a temporary file, which differs every time. */
 	cause = strrchr(failure->message, ':');
 	return osm_fail(error, EIO, "%s", cause ? cause + 2 : failure->message);
+}
+
+char *osm_set_aside(const char *path)
+{
+	g_autofree char *aside = g_strconcat(path, ".damaged", NULL);
+
+	for (unsigned n = 2; g_file_test(aside, G_FILE_TEST_EXISTS); n++) {
+		g_free(aside);
+		aside = g_strdup_printf("%s.damaged.%u", path, n);
+	}
+	return rename(path, aside) ? NULL : g_steal_pointer(&aside);
 }

@@ -41,5 +41,7 @@ bool osm_writer_close(struct osm_writer *writer, osm_time bound);
 /* Replaces a file whole and durably. The error gives only the cause. */
 bool osm_replace_file(const char *path, const GString *text, int mode,
 		      GError **error);
+/* Renames a damaged file. The caller frees the new path; NULL on a failure. */
+char *osm_set_aside(const char *path);
 
 #endif

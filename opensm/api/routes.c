@@ -10,8 +10,6 @@
 /* json-glib recurses without a bound, and no request needs many of these. */
 enum { MAX_BRACKETS = 32 };
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
-
 G_GNUC_PRINTF(3, 4)
 static bool refuse(struct osm_route *route, unsigned status, const char *format,
 		   ...)
@@ -38,9 +36,7 @@ static bool take_pkey(struct osm_route *route, const char *text)
 	uint64_t pkey;
 
 	if (g_ascii_strncasecmp(text, "0x", 2) ||
-	    text[2 + strspn(text + 2, HEX_DIGITS)] ||
-	    !g_ascii_string_to_unsigned(text + 2, 16, 1, IB_PKEY_BASE, &pkey,
-					NULL))
+	    !osm_text_number(text, 16, &pkey) || !pkey || pkey > IB_PKEY_BASE)
 		return refuse(route, 400,
 			      "pkey is a string from \"0x1\" to \"0x7fff\"");
 	route->edit.pkey = pkey;

@@ -49,18 +49,17 @@ static GStrv split(const struct reader *r, enum form form, const char *text)
 {
 	g_autoptr(GMatchInfo) match = NULL;
 	int count = g_regex_get_capture_count(r->forms[form]) + 1;
-	GPtrArray *parts;
+	GStrv parts;
 
-	if (!g_regex_match(r->forms[form], text, 0, &match))
+	if (!*text || !g_regex_match(r->forms[form], text, 0, &match))
 		return NULL;
-	parts = g_ptr_array_new();
+	parts = g_new0(char *, count + 1);
 	for (int i = 0; i < count; i++) {
 		char *part = g_match_info_fetch(match, i);
 
-		g_ptr_array_add(parts, part ? part : g_strdup(""));
+		parts[i] = part ? part : g_strdup("");
 	}
-	g_ptr_array_add(parts, NULL);
-	return (GStrv)g_ptr_array_free(parts, FALSE);
+	return parts;
 }
 
 static bool has_form(const struct reader *r, enum form form, const char *text)
@@ -87,7 +86,7 @@ static const char *keep(const struct reader *r, const char *text)
 static bool read_port(const struct reader *r, const char *text,
 		      struct osm_planned_end *end)
 {
-	g_auto(GStrv) parts = *text ? split(r, PORT, text) : NULL;
+	g_auto(GStrv) parts = split(r, PORT, text);
 	uint64_t number = 0;
 
 	if (!*text)
@@ -141,7 +140,7 @@ static bool read_end(const struct reader *r, unsigned side,
 static bool read_lanes(const struct reader *r, const char *text,
 		       struct osm_planned_cable *cable)
 {
-	g_auto(GStrv) parts = *text ? split(r, WIDTH, text) : NULL;
+	g_auto(GStrv) parts = split(r, WIDTH, text);
 
 	if (!*text)
 		return true;
@@ -154,14 +153,12 @@ static bool read_lanes(const struct reader *r, const char *text,
 static bool read_rate(const struct reader *r, const char *text,
 		      struct osm_planned_cable *cable)
 {
-	g_auto(GStrv) parts = *text ? split(r, RATE, text) : NULL;
+	g_auto(GStrv) parts = split(r, RATE, text);
 
 	if (!*text)
 		return true;
-	for (const struct ib_speed *each = ib_speeds; parts && each->name;
-	     each++)
-		if (!g_ascii_strcasecmp(parts[2], each->name))
-			cable->speed = each;
+	if (parts && *parts[2])
+		cable->speed = ib_speed_by_name(parts[2]);
 	if (!parts || (*parts[2] && !cable->speed))
 		return refuse(
 			r,

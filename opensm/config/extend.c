@@ -67,11 +67,7 @@ static void print_port(struct printer *p, uint64_t guid,
 
 static const char *keyword_of(unsigned who)
 {
-	static const char *const alone[OSM_N_KEYWORDS] = {
-		"SELF", "ALL_CAS", "ALL_SWITCHES", "ALL_ROUTERS", "ALL_VCAS"
-	};
-
-	return who & (who - 1) ? "ALL" : alone[g_bit_nth_lsf(who, -1)];
+	return who & (who - 1) ? "ALL" : osm_keywords[g_bit_nth_lsf(who, -1)];
 }
 
 static void print_stated(struct printer *p, const struct osm_member *member,
@@ -153,9 +149,8 @@ static void mark_exclusive(struct osm_policy *policy, const GArray *partitions)
 		const struct osm_partition *stated =
 			&g_array_index(partitions, struct osm_partition, i);
 
-		g_array_index(policy->partitions, struct osm_partition,
-			      policy->index_of[stated->pkey] - 1)
-			.is_exclusive = stated->is_exclusive;
+		osm_partition_at(policy, policy->index_of[stated->pkey] - 1)
+			->is_exclusive = stated->is_exclusive;
 	}
 }
 

@@ -67,12 +67,6 @@ static struct osm_rule *rule_at(const struct osm_policy *policy, unsigned index)
 	return &g_array_index(policy->rules.rules, struct osm_rule, index);
 }
 
-static struct osm_partition *partition_at(const struct osm_policy *policy,
-					  unsigned index)
-{
-	return &g_array_index(policy->partitions, struct osm_partition, index);
-}
-
 static GHashTable *keys_by_name(const struct osm_policy *policy)
 {
 	GHashTable *keys = g_hash_table_new(g_str_hash, g_str_equal);
@@ -141,7 +135,7 @@ static struct osm_partition *add_partition(struct osm_policy *policy,
 			1);
 		policy->index_of[pkey] = policy->partitions->len;
 	}
-	return partition_at(policy, policy->index_of[pkey] - 1);
+	return osm_partition_at(policy, policy->index_of[pkey] - 1);
 }
 
 static void add_rule(struct osm_policy *policy, const struct osm_rule *rule,
@@ -371,9 +365,9 @@ bool osm_policy_has_tenants(const struct osm_policy *policy)
 
 uint8_t osm_policy_sl(const struct osm_policy *policy, uint16_t pkey)
 {
-	unsigned index = policy->index_of[pkey & IB_PKEY_BASE];
+	const struct osm_partition *found = osm_policy_partition(policy, pkey);
 
-	return index ? partition_at(policy, index - 1)->sl : 0;
+	return found ? found->sl : 0;
 }
 
 const GArray *osm_policy_groups(const struct osm_policy *policy)
@@ -396,14 +390,14 @@ osm_policy_partition(const struct osm_policy *policy, uint16_t pkey)
 {
 	unsigned index = policy->index_of[pkey & IB_PKEY_BASE];
 
-	return index ? partition_at(policy, index - 1) : NULL;
+	return index ? osm_partition_at(policy, index - 1) : NULL;
 }
 
 const char *osm_policy_name(const struct osm_policy *policy, uint16_t pkey)
 {
-	unsigned index = policy->index_of[pkey & IB_PKEY_BASE];
+	const struct osm_partition *found = osm_policy_partition(policy, pkey);
 
-	return index ? partition_at(policy, index - 1)->name : NULL;
+	return found ? found->name : NULL;
 }
 
 static void gather(const struct osm_policy *policy,
@@ -451,12 +445,12 @@ void osm_policy_grants(const struct osm_policy *policy,
 	g_array_set_size(grants, 1);
 	g_array_index(grants, struct osm_grant, 0) =
 		(struct osm_grant){ IB_PKEY_DEFAULT, OSM_MEMBER_LIMITED,
-				    partition_at(policy, 0)->is_at_index0 };
+				    osm_partition_at(policy, 0)->is_at_index0 };
 	for (unsigned i = 0; i < entries->len; i++) {
 		const struct osm_policy_entry *entry =
 			&g_array_index(entries, struct osm_policy_entry, i);
 		const struct osm_partition *partition =
-			partition_at(policy, entry->partition);
+			osm_partition_at(policy, entry->partition);
 		struct osm_grant grant = { partition->pkey, entry->membership,
 					   partition->is_at_index0 };
 		const struct osm_seat *limit = osm_seats_find(

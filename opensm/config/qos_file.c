@@ -55,7 +55,7 @@ struct reader {
 	struct osm_qos_entry *entry;
 	bool entry_is_whole;  /* It has its name or, if a rule, its level. */
 	GHashTable *named[2]; /* Groups and levels. */
-	GHashTable *pkeys;    /* Lists of the partitions, by name. */
+	const GArray *partitions;
 	GArray *mentions;
 	GPtrArray *ulp_rules;
 };
@@ -135,14 +135,17 @@ static void read_ranges(struct reader *r, struct osm_qos_entry *entry,
 
 static void add_partitions(struct reader *r, const char *name)
 {
-	GSList *pkeys = g_hash_table_lookup(r->pkeys, name);
+	const struct osm_partition *all = (void *)r->partitions->data;
+	bool is_known = false;
 
-	if (!pkeys)
+	for (unsigned i = 0; i < r->partitions->len; i++)
+		if (g_str_equal(all[i].name, name)) {
+			add_range(r->entry, OSM_QOS_PKEYS, all[i].pkey,
+				  all[i].pkey);
+			is_known = true;
+		}
+	if (!is_known)
 		warn(r, "no partition is called '%.80s'", name);
-	for (; pkeys; pkeys = pkeys->next)
-		add_range(r->entry, OSM_QOS_PKEYS,
-			  GPOINTER_TO_UINT(pkeys->data),
-			  GPOINTER_TO_UINT(pkeys->data));
 }
 
 static void add_kind(struct reader *r, const char *word)
@@ -441,29 +444,16 @@ void osm_qos_parse(struct osm_qos *qos, struct osm_source *file,
 		g_hash_table_new(g_str_hash, g_str_equal);
 	g_autoptr(GHashTable) levels =
 		g_hash_table_new(g_str_hash, g_str_equal);
-	g_autoptr(GHashTable) pkeys = g_hash_table_new_full(
-		g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_slist_free);
 	g_autoptr(GArray) mentions = g_array_new(0, 0, sizeof(struct mention));
 	g_autoptr(GPtrArray) ulp_rules = g_ptr_array_new();
 	struct reader r = { .qos = qos,
 			    .file = file,
 			    .section = NO_SECTION,
 			    .named = { groups, levels },
-			    .pkeys = pkeys,
+			    .partitions = osm_policy_partitions(policy),
 			    .mentions = mentions,
 			    .ulp_rules = ulp_rules };
 
-	for (unsigned pkey = 1; pkey <= IB_PKEY_BASE; pkey++) {
-		char *name = (char *)osm_policy_name(policy, pkey);
-		void *list = NULL;
-
-		if (!name)
-			continue;
-		g_hash_table_steal_extended(pkeys, name, NULL, &list);
-		g_hash_table_insert(
-			pkeys, name,
-			g_slist_prepend(list, GUINT_TO_POINTER(pkey)));
-	}
 	for (char *line; (line = osm_source_next(file));) {
 		line[strcspn(line, "#")] = '\0';
 		g_strstrip(line);

@@ -242,26 +242,12 @@ static void take_mgid(struct parser *p)
 
 static uint8_t keyword_bits(const struct parser *p)
 {
-	enum {
-		CAS = OSM_WHO_TYPE(IB_TYPE_CA),
-		SWITCHES = OSM_WHO_TYPE(IB_TYPE_SWITCH),
-		ROUTERS = OSM_WHO_TYPE(IB_TYPE_ROUTER),
-		VCAS = OSM_WHO_TYPE(OSM_TYPE_VIRTUAL),
-	};
-	static const struct {
-		const char *name;
-		uint8_t who;
-	} keywords[] = { { "ALL", CAS | VCAS | SWITCHES | ROUTERS },
-			 { "ALL_CAS", CAS },
-			 { "ALL_VCAS", VCAS },
-			 { "ALL_SWITCHES", SWITCHES },
-			 { "ALL_ROUTERS", ROUTERS },
-			 { "SELF", OSM_WHO_SELF } };
-
-	for (size_t i = 0; i < G_N_ELEMENTS(keywords); i++)
-		if (word_is(p, keywords[i].name))
-			return keywords[i].who;
-	return 0;
+	for (unsigned i = 0; i < OSM_N_KEYWORDS; i++)
+		if (word_is(p, osm_keywords[i]))
+			return 1U << i;
+	/* ALL is every kind of port. */
+	return word_is(p, "ALL") ? (1U << OSM_N_KEYWORDS) - 1 - OSM_WHO_SELF
+				 : 0;
 }
 
 /* What may be a mistyped GUID or keyword, or a stray letter, names no host. */

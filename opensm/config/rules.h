@@ -10,6 +10,8 @@
 #define OSM_WHO_SELF 1U
 /* Rules take a virtual port for a type of its own. */
 enum { OSM_TYPE_VIRTUAL = IB_TYPE_ROUTER + 1, OSM_N_KEYWORDS };
+/* By node type, with SELF at 0. */
+extern const char *const osm_keywords[OSM_N_KEYWORDS];
 
 struct osm_member {
 	/* It has a GUID, or host names, or bits in `who`. */
@@ -76,6 +78,12 @@ struct osm_policy {
 	bool stated;
 	struct osm_policy *file; /* The one that it extends; or NULL. */
 };
+
+static inline struct osm_partition *
+osm_partition_at(const struct osm_policy *policy, unsigned index)
+{
+	return &g_array_index(policy->partitions, struct osm_partition, index);
+}
 
 /* Once the entries are sorted. */
 void osm_policy_make_seats(struct osm_policy *policy);

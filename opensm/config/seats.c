@@ -7,7 +7,7 @@
 #include "iba/mad.h"
 #include "opensm/config/rules.h"
 
-static const char *const keywords[OSM_N_KEYWORDS] = {
+const char *const osm_keywords[OSM_N_KEYWORDS] = {
 	[0] = "SELF",
 	[IB_TYPE_CA] = "ALL_CAS",
 	[IB_TYPE_SWITCH] = "ALL_SWITCHES",
@@ -36,12 +36,6 @@ struct osm_seat *osm_seats_find(const GArray *seats, uint64_t guid,
 			  : NULL;
 }
 
-static const struct osm_partition *nth(const struct osm_policy *policy,
-				       unsigned index)
-{
-	return &g_array_index(policy->partitions, struct osm_partition, index);
-}
-
 void osm_policy_make_seats(struct osm_policy *policy)
 {
 	/* By partition and keyword: the place of its last mention, from 1. */
@@ -61,8 +55,10 @@ void osm_policy_make_seats(struct osm_policy *policy)
 							  OSM_N_KEYWORDS;
 			struct osm_seat seat = {
 				.guid = entry->guid,
-				.keyword = is_keyword ? keywords[k] : NULL,
-				.pkey = nth(policy, entry->partition)->pkey,
+				.keyword = is_keyword ? osm_keywords[k] : NULL,
+				.pkey = osm_partition_at(policy,
+							 entry->partition)
+						->pkey,
 				.membership = entry->membership,
 			};
 
@@ -148,7 +144,7 @@ static void note_move(void *data, const struct osm_seat *was,
 {
 	struct moves *moves = data;
 
-	if (is->keyword && is->keyword != keywords[0])
+	if (is->keyword && is->keyword != osm_keywords[0])
 		moves->may_be_any = true;
 	else
 		g_array_append_vals(moves->guids,
@@ -161,13 +157,15 @@ static bool keeps_order(const struct osm_policy *old,
 			const struct osm_policy *policy)
 {
 	for (unsigned i = 0, last = 0; i < policy->partitions->len; i++) {
-		unsigned place = old->index_of[nth(policy, i)->pkey];
+		unsigned place =
+			old->index_of[osm_partition_at(policy, i)->pkey];
 
 		if (place && place < last)
 			return false;
 		last = MAX(last, place);
 	}
-	return nth(old, 0)->is_at_index0 == nth(policy, 0)->is_at_index0;
+	return osm_partition_at(old, 0)->is_at_index0 ==
+	       osm_partition_at(policy, 0)->is_at_index0;
 }
 
 GArray *osm_policy_moved_ports(const struct osm_policy *old,
@@ -240,7 +238,7 @@ bool osm_policy_check_exclusive(const struct osm_policy *policy, GError **error)
 	bool has_exclusive = false;
 
 	for (unsigned i = 0; i < policy->partitions->len; i++)
-		has_exclusive |= nth(policy, i)->is_exclusive;
+		has_exclusive |= osm_partition_at(policy, i)->is_exclusive;
 	osm_each_seat(policy->seats, seat) {
 		if (has_exclusive && seat->guid != checked &&
 		    !check_port(policy, seat->guid, grants, error))

@@ -1,15 +1,20 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "complib/text.h"
+#include "complib/writer.h"
 #include "opensm/state/formats.h"
 
 enum { MAX_MIB = 256 };
+
+static char *path_of(const char *folder, unsigned file)
+{
+	return g_build_filename(folder, osm_state_files[file].name, NULL);
+}
 
 static bool read_file(struct osm_state *state, const char *path, unsigned file,
 		      GError **error)
@@ -22,18 +27,14 @@ static bool read_file(struct osm_state *state, const char *path, unsigned file,
 static void set_aside(struct osm_state *state, const char *path, unsigned file,
 		      const GError *why, struct osm_notes *notes)
 {
-	g_autofree char *aside = g_strconcat(path, ".damaged", NULL);
+	g_autofree char *aside = osm_set_aside(path);
 
-	for (unsigned n = 2; g_file_test(aside, G_FILE_TEST_EXISTS); n++) {
-		g_free(aside);
-		aside = g_strdup_printf("%s.damaged.%u", path, n);
-	}
-	if (rename(path, aside))
+	if (!aside)
 		state->frozen |= 1U << file;
 	osm_note(
 		notes, OSM_LOG_WARNING, "state.damaged",
 		"%s is damaged: %s. What is sound in it is used, and it is kept as %s.",
-		path, why->message, state->frozen >> file & 1 ? path : aside);
+		path, why->message, aside ? aside : path);
 }
 
 /* Debian runs an OpenSM for each port, and all share one folder. */
@@ -42,8 +43,7 @@ static void import_shared(struct osm_state *state, unsigned file,
 {
 	g_autofree char *name = g_path_get_basename(state->folder);
 	g_autofree char *parent = g_path_get_dirname(state->folder);
-	g_autofree char *path =
-		g_build_filename(parent, osm_state_files[file].name, NULL);
+	g_autofree char *path = path_of(parent, file);
 	uint64_t guid;
 
 	if (file != OSM_OWN_STATE && g_str_has_prefix(name, "0x") &&
@@ -56,8 +56,7 @@ static void import_shared(struct osm_state *state, unsigned file,
 static bool load(struct osm_state *state, unsigned file,
 		 struct osm_notes *notes)
 {
-	g_autofree char *path = g_build_filename(
-		state->folder, osm_state_files[file].name, NULL);
+	g_autofree char *path = path_of(state->folder, file);
 	g_autoptr(GError) error = NULL;
 
 	if (read_file(state, path, file, &error))
@@ -87,16 +86,13 @@ static char *port_folder(const char *folder, uint64_t port_guid)
 /* A port that once had to use a subfolder finds its state there ever after. */
 static char *choose_folder(const char *folder, uint64_t port_guid)
 {
-	static const unsigned signs[] = { OSM_GUID2LID, OSM_OWN_STATE };
 	g_autofree char *own = port_folder(folder, port_guid);
+	g_autofree char *lids = path_of(own, OSM_GUID2LID);
+	g_autofree char *rest = path_of(own, OSM_OWN_STATE);
 
-	for (size_t i = 0; port_guid && i < G_N_ELEMENTS(signs); i++) {
-		g_autofree char *path = g_build_filename(
-			own, osm_state_files[signs[i]].name, NULL);
-
-		if (g_file_test(path, G_FILE_TEST_EXISTS))
-			return g_steal_pointer(&own);
-	}
+	if (port_guid && (g_file_test(lids, G_FILE_TEST_EXISTS) ||
+			  g_file_test(rest, G_FILE_TEST_EXISTS)))
+		return g_steal_pointer(&own);
 	return g_strdup(folder);
 }
 
@@ -206,8 +202,7 @@ void osm_state_peek(struct osm_state *state, const char *folder,
 		return;
 	state->folder = choose_folder(folder, port_guid);
 	for (unsigned file = OSM_N_STATE_FILES; file--;) {
-		g_autofree char *path = g_build_filename(
-			state->folder, osm_state_files[file].name, NULL);
+		g_autofree char *path = path_of(state->folder, file);
 		g_autoptr(GError) error = NULL;
 
 		if (!read_file(state, path, file, &error) &&

@@ -95,16 +95,11 @@ bool osm_tenants_open(struct osm_tenants *t, struct osm_notes *notes)
 		return false;
 	}
 	t->has_lost_edits = true;
-	aside = g_strconcat(path, ".damaged", NULL);
-	for (unsigned n = 2; g_file_test(aside, G_FILE_TEST_EXISTS); n++) {
-		g_free(aside);
-		aside = g_strdup_printf("%s.damaged.%u", path, n);
-	}
+	aside = t->clock ? osm_set_aside(path) : NULL;
 	osm_note(
 		notes, OSM_LOG_WARNING, "state.damaged",
 		"%s is damaged: %s. Unless another manager has them, the edits of partitions are lost. It is kept as %s.",
-		path, error->message,
-		t->clock && !rename(path, aside) ? aside : path);
+		path, error->message, aside ? aside : path);
 	return true;
 }
 
