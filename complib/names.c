@@ -171,7 +171,7 @@ struct osm_names *osm_names_new(const char *text, GError **error)
 
 		if (*at == '[' || *at == ']')
 			is_in_brackets = *at == '[';
-		if (*at && (!strchr(",\n", *at) || is_in_brackets))
+		if (*at && (!strchr(",\r\n", *at) || is_in_brackets))
 			continue;
 		item = g_strstrip(g_strndup(start, at - start));
 		if (*item && !expand(names, g_string_truncate(word, 0), item,

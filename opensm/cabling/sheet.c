@@ -49,17 +49,18 @@ static GStrv split(const struct reader *r, enum form form, const char *text)
 {
 	g_autoptr(GMatchInfo) match = NULL;
 	int count = g_regex_get_capture_count(r->forms[form]) + 1;
-	GStrv parts;
+	GPtrArray *parts;
 
 	if (!*text || !g_regex_match(r->forms[form], text, 0, &match))
 		return NULL;
-	parts = g_new0(char *, count + 1);
+	parts = g_ptr_array_new();
 	for (int i = 0; i < count; i++) {
 		char *part = g_match_info_fetch(match, i);
 
-		parts[i] = part ? part : g_strdup("");
+		g_ptr_array_add(parts, part ? part : g_strdup(""));
 	}
-	return parts;
+	g_ptr_array_add(parts, NULL);
+	return (GStrv)g_ptr_array_free(parts, FALSE);
 }
 
 static bool has_form(const struct reader *r, enum form form, const char *text)

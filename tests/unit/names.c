@@ -45,7 +45,7 @@ static void lists_match_what_people_mean(void)
 		{ "GPU07", "gpu07.site.example mlx5_2", true },
 		{ "gpu0", "gpu07 mlx5_2", false },
 		{ "login, gpu[01-06,07]", "gpu07 mlx5_2", true },
-		{ "login\r\ngpu07\r\n", "gpu07 mlx5_2", true },
+		{ "login\r\ngpu06\rgpu07\n", "gpu07 mlx5_2", true },
 		{ "gpu[0-9a-f]7", "gpu07 mlx5_2", true },
 		{ "gpu[1-16]", "gpu07 mlx5_2", false },
 		{ "r[1-2]n[08-10]-ib", "r2n10-ib", true },
