@@ -18,19 +18,15 @@ enum {
 	MAX_CONNECTIONS = 600,
 	MAX_IDLE_CONNECTIONS = 320,
 	IDLE_TIMEOUT_S = 30,
-	MAX_PASSWORD_WAIT_S = 2,
-	MAX_PROOFS = 4096,
 	MAX_PEM_MIB = 1,
 };
 
 struct osm_api {
 	struct osm_desk *desk;
 	struct MHD_Daemon *server;
-	char *users_file, *certificate, *key;
-	/* Wrong passwords get one core at most, as this guards their check. */
-	pthread_mutex_t hashing;
+	struct osm_gate *gate;
+	char *certificate, *key;
 	pthread_mutex_t lock; /* It guards the rest. */
-	GHashTable *proofs;   /* Digests of the passwords that were right. */
 	GQueue idle; /* The sockets with no user's request, oldest first. */
 };
 
@@ -70,52 +66,9 @@ static void track_connection(void *api, struct MHD_Connection *connection,
 	set_idle(api, *socket, code == MHD_CONNECTION_NOTIFY_STARTED);
 }
 
-static bool is_proved(struct osm_api *api, const char *proof, bool add)
-{
-	bool is_known;
-
-	pthread_mutex_lock(&api->lock);
-	if (g_hash_table_size(api->proofs) >= MAX_PROOFS)
-		g_hash_table_remove_all(api->proofs);
-	if (add)
-		g_hash_table_add(api->proofs, g_strdup(proof));
-	is_known = g_hash_table_contains(api->proofs, proof);
-	pthread_mutex_unlock(&api->lock);
-	return is_known;
-}
-
-/* The file is read each time, so a user that is struck off is out at once. */
-static unsigned check_password(struct osm_api *api, const char *user,
-			       const char *password)
-{
-	g_auto(osm_notes) unheard = { 0 };
-	g_autoptr(GHashTable) users = osm_users_load(api->users_file, &unheard);
-	const char *hash = users ? g_hash_table_lookup(users, user) : NULL;
-	g_autofree char *proof = NULL;
-	struct timespec deadline;
-	bool is_right;
-
-	if (!users)
-		return MHD_HTTP_UNAUTHORIZED;
-	proof = g_compute_hmac_for_string(
-		G_CHECKSUM_SHA256, (const guchar *)(hash ? hash : ""),
-		hash ? strlen(hash) : 0, password, -1);
-	if (is_proved(api, proof, false))
-		return MHD_HTTP_OK;
-	clock_gettime(CLOCK_REALTIME, &deadline);
-	deadline.tv_sec += MAX_PASSWORD_WAIT_S;
-	if (pthread_mutex_timedlock(&api->hashing, &deadline))
-		return MHD_HTTP_TOO_MANY_REQUESTS;
-	is_right =
-		is_proved(api, proof, false) ||
-		is_proved(api, proof, osm_users_check(users, user, password));
-	pthread_mutex_unlock(&api->hashing);
-	return is_right ? MHD_HTTP_OK : MHD_HTTP_UNAUTHORIZED;
-}
-
-static unsigned authenticate(struct osm_api *api,
-			     struct MHD_Connection *connection,
-			     struct request *request)
+static enum osm_admission authenticate(struct osm_api *api,
+				       struct MHD_Connection *connection,
+				       struct request *request)
 {
 	const struct sockaddr *from =
 		MHD_get_connection_info(connection,
@@ -124,21 +77,22 @@ static unsigned authenticate(struct osm_api *api,
 	char address[NI_MAXHOST] = "", *password = NULL;
 	char *user =
 		MHD_basic_auth_get_username_password(connection, &password);
-	unsigned status = user && password ? check_password(api, user, password)
-					   : MHD_HTTP_UNAUTHORIZED;
+	enum osm_admission admission =
+		user && password ? osm_gate_check(api->gate, user, password)
+				 : OSM_GATE_REFUSED;
 
 	getnameinfo(from,
 		    from->sa_family == AF_INET ? sizeof(struct sockaddr_in)
 					       : sizeof(struct sockaddr_in6),
 		    address, sizeof(address), NULL, 0, NI_NUMERICHOST);
-	if (status == MHD_HTTP_OK)
+	if (admission == OSM_GATE_ADMITTED)
 		request->who = g_strdup_printf("the API's user %s at %s", user,
 					       address);
-	else if (user && status == MHD_HTTP_UNAUTHORIZED)
+	else if (user && admission == OSM_GATE_REFUSED)
 		osm_desk_report_stranger(api->desk, address);
 	MHD_free(user);
 	MHD_free(password);
-	return status;
+	return admission;
 }
 
 static enum MHD_Result send_reply(struct MHD_Connection *connection,
@@ -179,15 +133,14 @@ static struct osm_reply admit(struct osm_api *api,
 			      const char *method, struct request *request)
 {
 	const char *length = header(connection, "Content-Length");
-	unsigned status = authenticate(api, connection, request);
+	enum osm_admission admission = authenticate(api, connection, request);
 
-	if (status == MHD_HTTP_TOO_MANY_REQUESTS)
+	if (admission == OSM_GATE_BUSY)
 		return osm_reply_refuse(
-			status,
-			"too many passwords wait for a check; try again");
-	if (status != MHD_HTTP_OK)
+			429, "too many passwords wait for a check; try again");
+	if (admission != OSM_GATE_ADMITTED)
 		return osm_reply_refuse(
-			status, "give a user and password of api_users_file");
+			401, "give a user and password of api_users_file");
 	/* A browser would add its saved password to another site's request. */
 	if (!g_str_equal(method, "GET") && header(connection, "Origin"))
 		return osm_reply_refuse(403, "a web page may change nothing");
@@ -348,11 +301,8 @@ struct osm_api *osm_api_open(struct osm_sm *sm)
 	api = g_new(struct osm_api, 1);
 	*api = (struct osm_api){
 		.desk = osm_desk_new(sm),
-		.users_file = g_strdup(config->api_users_file),
-		.hashing = PTHREAD_MUTEX_INITIALIZER,
+		.gate = osm_gate_new(config->api_users_file),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
-		.proofs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free,
-						NULL),
 	};
 	if (read_files(api, config, &notes))
 		socket = osm_listen_on(sm, config->api_address,
@@ -378,9 +328,8 @@ void osm_api_close(struct osm_api *api)
 	osm_desk_close(api->desk);
 	g_clear_pointer(&api->server, MHD_stop_daemon);
 	osm_desk_free(api->desk);
-	g_hash_table_unref(api->proofs);
+	osm_gate_free(api->gate);
 	g_queue_clear(&api->idle);
-	g_free(api->users_file);
 	g_free(api->certificate);
 	g_free(api->key);
 	g_free(api);

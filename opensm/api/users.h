@@ -4,11 +4,15 @@
 
 #include "complib/notes.h"
 
-/* A table from each user to its hash; NULL if the file cannot be read. */
-GHashTable *osm_users_load(const char *path, struct osm_notes *notes);
-/* Only notes what is wrong with the file. */
+enum osm_admission { OSM_GATE_REFUSED, OSM_GATE_BUSY, OSM_GATE_ADMITTED };
+
+/* Notes what is wrong with the file of users. */
 void osm_users_judge(const char *path, struct osm_notes *notes);
-/* It takes as long as the hash was made to take, even for an unknown user. */
-bool osm_users_check(GHashTable *users, const char *user, const char *password);
+
+struct osm_gate *osm_gate_new(const char *path);
+void osm_gate_free(struct osm_gate *gate);
+/* It blocks, and is busy if too many passwords wait for their check. */
+enum osm_admission osm_gate_check(struct osm_gate *gate, const char *user,
+				  const char *password);
 
 #endif
