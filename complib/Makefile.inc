@@ -5,6 +5,7 @@ complib_libcomplib_la_SOURCES = \
 	include/iba/agents.h include/iba/packet.h include/iba/sa.h include/iba/smp.h \
 	complib/bitset.h \
 	complib/clock.c complib/clock.h \
+	complib/each.h \
 	complib/error.c complib/error.h \
 	complib/job.c complib/job.h \
 	complib/names.c complib/names.h \

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "complib/each.h"
 #include "complib/error.h"
 #include "complib/text.h"
 
@@ -449,9 +450,7 @@ static const struct osm_topology_node *local_node(const struct reader *r)
 {
 	const struct osm_topology_node *adapter = NULL;
 
-	for (unsigned i = 0; i < r->nodes->len; i++) {
-		const struct osm_topology_node *node = r->nodes->pdata[i];
-
+	osm_each_pointer(r->nodes, const struct osm_topology_node, node) {
 		if (node->guid == r->local_guid)
 			return node;
 		if (!adapter && node->type == IB_TYPE_CA)

@@ -397,9 +397,7 @@ JsonNode *osm_route_list_pkeys(const struct osm_route *route,
 	g_autoptr(JsonObject) all = json_object_new();
 	g_autoptr(JsonArray) keys = json_array_new();
 
-	for (unsigned i = 0; i < partitions->len; i++) {
-		const struct osm_partition *each =
-			&g_array_index(partitions, struct osm_partition, i);
+	osm_each_element(partitions, const struct osm_partition, each) {
 		g_autofree char *key = g_strdup_printf("0x%x", each->pkey);
 
 		if (route->edit.pkey && route->edit.pkey != each->pkey)

@@ -145,13 +145,9 @@ GPtrArray *osm_policy_host_words(const struct osm_policy *policy)
 
 static void mark_exclusive(struct osm_policy *policy, const GArray *partitions)
 {
-	for (unsigned i = 0; i < partitions->len; i++) {
-		const struct osm_partition *stated =
-			&g_array_index(partitions, struct osm_partition, i);
-
+	osm_each_element(partitions, const struct osm_partition, stated)
 		osm_partition_at(policy, policy->index_of[stated->pkey] - 1)
 			->is_exclusive = stated->is_exclusive;
-	}
 }
 
 static bool is_plain(const struct osm_policy *file)

@@ -307,16 +307,12 @@ static void add_file(struct osm_policy *policy, const struct osm_config *config,
 static void warn_of_all_vcas(const struct osm_policy *policy,
 			     struct osm_source *faults)
 {
-	for (unsigned i = 0; i < policy->rules.members->len; i++) {
-		const struct osm_member *member = &g_array_index(
-			policy->rules.members, struct osm_member, i);
-
+	osm_each_element(policy->rules.members, const struct osm_member, member)
 		if (member->who == OSM_WHO_TYPE(OSM_TYPE_VIRTUAL))
 			osm_source_note(
 				faults, member->place, OSM_LOG_WARNING,
 				"config.ignored",
 				"ALL_VCAS names no port unless virt_enabled is 2");
-	}
 }
 
 struct osm_policy *osm_policy_load(const struct osm_config *config,
@@ -327,9 +323,8 @@ struct osm_policy *osm_policy_load(const struct osm_config *config,
 	struct osm_source faults = { notes, "partitions.error" };
 
 	add_file(policy, config, &faults);
-	for (unsigned i = 0; i < config->partition_lines->len; i++) {
-		const struct osm_config_line *line = &g_array_index(
-			config->partition_lines, struct osm_config_line, i);
+	osm_each_element(config->partition_lines, const struct osm_config_line,
+			 line) {
 		struct osm_text_place place = { config->config_file, line->line,
 						line->column };
 		unsigned before = policy->rules.rules->len;
@@ -446,9 +441,7 @@ void osm_policy_grants(const struct osm_policy *policy,
 	g_array_index(grants, struct osm_grant, 0) =
 		(struct osm_grant){ IB_PKEY_DEFAULT, OSM_MEMBER_LIMITED,
 				    osm_partition_at(policy, 0)->is_at_index0 };
-	for (unsigned i = 0; i < entries->len; i++) {
-		const struct osm_policy_entry *entry =
-			&g_array_index(entries, struct osm_policy_entry, i);
+	osm_each_element(entries, const struct osm_policy_entry, entry) {
 		const struct osm_partition *partition =
 			osm_partition_at(policy, entry->partition);
 		struct osm_grant grant = { partition->pkey, entry->membership,

@@ -2,6 +2,7 @@
 #ifndef OPENSM_CONFIG_POLICY_H
 #define OPENSM_CONFIG_POLICY_H
 
+#include "complib/each.h"
 #include "iba/smp.h"
 #include "opensm/config/config.h"
 #include "opensm/config/source.h"
@@ -34,10 +35,8 @@ struct osm_seat {
 	uint8_t overruled_by; /* A bit for each keyword that comes later. */
 };
 
-#define osm_each_seat(seats, seat)                                           \
-	for (const struct osm_seat *seat = (void *)(seats)->data;            \
-	     seat && seat < (struct osm_seat *)(seats)->data + (seats)->len; \
-	     seat++)
+#define osm_each_seat(seats, seat) \
+	osm_each_element(seats, const struct osm_seat, seat)
 
 struct osm_partition {
 	const char *name; /* It may be empty. */

@@ -409,9 +409,7 @@ static void finish(struct reader *r)
 		complain(
 			r,
 			"the policy lacks a level named DEFAULT, or 'default : 0' in qos-ulps");
-	for (unsigned i = 0; i < r->mentions->len; i++) {
-		const struct mention *m =
-			&g_array_index(r->mentions, struct mention, i);
+	osm_each_element(r->mentions, const struct mention, m) {
 		enum section section = m->is_level ? LEVELS : GROUPS;
 		bool is_default = is(m->name, "default");
 		const struct osm_qos_entry *entry = g_hash_table_lookup(

@@ -48,9 +48,8 @@ void osm_policy_make_seats(struct osm_policy *policy)
 		const GArray *entries =
 			is_keyword ? policy->by_keyword[k] : policy->by_guid;
 
-		for (unsigned i = 0; i < entries->len; i++) {
-			const struct osm_policy_entry *entry = &g_array_index(
-				entries, struct osm_policy_entry, i);
+		osm_each_element(entries, const struct osm_policy_entry,
+				 entry) {
 			uint32_t *places = last + (size_t)entry->partition *
 							  OSM_N_KEYWORDS;
 			struct osm_seat seat = {

@@ -46,11 +46,8 @@ static void forget_node(struct osm_discovery *d, struct osm_node *node)
 
 void osm_drop_scratch(struct osm_walk *walk)
 {
-	for (unsigned i = 0; i < walk->touched->len; i++) {
-		struct osm_node *node = walk->touched->pdata[i];
-
+	osm_each_pointer(walk->touched, struct osm_node, node)
 		g_clear_pointer(&node->scratch, g_free);
-	}
 	g_ptr_array_set_size(walk->touched, 0);
 }
 

@@ -6,6 +6,7 @@
 #define OPENSM_FABRIC_FABRIC_H
 
 #include "complib/bitset.h"
+#include "complib/each.h"
 #include "complib/notes.h"
 #include "complib/rate.h"
 #include "opensm/routing/routes.h"
@@ -118,12 +119,8 @@ static inline struct osm_port_ref osm_port_ref_of(const struct osm_port *port)
 struct osm_port *osm_fabric_port(const struct osm_fabric *fabric,
 				 const struct osm_port_ref *ref);
 
-#define osm_each_listed_node(list, node)                                    \
-	for (struct osm_node **node##_at = (void *)(list)->pdata, *node;    \
-	     node##_at &&                                                   \
-	     node##_at < (struct osm_node **)(list)->pdata + (list)->len && \
-	     (node = *node##_at);                                           \
-	     node##_at++)
+#define osm_each_listed_node(list, node) \
+	osm_each_pointer(list, struct osm_node, node)
 
 #define osm_each_node(fabric, node) osm_each_listed_node((fabric)->nodes, node)
 

@@ -1,5 +1,7 @@
 #include "opensm/fault/fault.h"
 
+#include "complib/each.h"
+
 struct osm_faults {
 	struct osm_clock *clock;
 	struct osm_log *log;
@@ -100,12 +102,9 @@ static void add_count(struct report *r)
 	const struct osm_fault *first = NULL;
 	unsigned count = 0;
 
-	for (unsigned i = 0; i < r->found->len; i++) {
-		const struct osm_fault *fault = r->found->pdata[i];
-
+	osm_each_pointer(r->found, const struct osm_fault, fault)
 		if (is_counted(fault->kind) && !count++)
 			first = fault;
-	}
 	if (first)
 		add(r, first->kind, (struct osm_port_ref){ 0 }, OSM_LOG_ERROR,
 		    g_strdup_printf("%s Tables that are too small: %u.",

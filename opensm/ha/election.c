@@ -106,9 +106,9 @@ static bool is_credible(const struct osm_election *e,
 
 static struct osm_peer *find_peer(const GArray *peers, uint64_t guid)
 {
-	for (unsigned i = 0; i < peers->len; i++)
-		if (g_array_index(peers, struct osm_peer, i).info.guid == guid)
-			return &g_array_index(peers, struct osm_peer, i);
+	osm_each_element(peers, struct osm_peer, peer)
+		if (peer->info.guid == guid)
+			return peer;
 	return NULL;
 }
 
@@ -151,9 +151,7 @@ static bool update_peers(struct osm_election *e, const struct osm_discovery *d)
 	g_auto(osm_notes) notes = { 0 };
 	bool may_have_ruled = false;
 
-	for (unsigned i = 0; i < d->other_sms->len; i++) {
-		const struct osm_other_sm *other =
-			&g_array_index(d->other_sms, struct osm_other_sm, i);
+	osm_each_element(d->other_sms, const struct osm_other_sm, other) {
 		struct osm_peer peer = {
 			.smp = osm_port_smp(other->port, IB_SMP_SM_INFO, NULL),
 			.lid = OSM_PORT(other->port, lid),

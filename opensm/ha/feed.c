@@ -295,14 +295,11 @@ unsigned osm_feed_count_copies(const struct osm_feed *feed,
 	g_autoptr(GPtrArray) sharers = list_sharers(feed);
 
 	*n_copies = 0;
-	for (unsigned i = 0; i < sharers->len; i++) {
-		const struct osm_reader *reader = sharers->pdata[i];
-
+	osm_each_pointer(sharers, const struct osm_reader, reader)
 		*n_copies +=
 			reader->report.stored.generation >= stamp.generation &&
 			osm_charter_has_seen(feed->replica->tenants->charter,
 					     reader->report.stored);
-	}
 	return sharers->len - *n_copies;
 }
 

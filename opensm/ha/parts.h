@@ -17,11 +17,8 @@ enum osm_sm_order {
 	OSM_DISCOVER
 };
 
-#define osm_each_peer(e, peer)                                             \
-	for (struct osm_peer *peer = (void *)(e)->peers->data;             \
-	     peer &&                                                       \
-	     peer < (struct osm_peer *)(e)->peers->data + (e)->peers->len; \
-	     peer++)
+#define osm_each_peer(e, peer) \
+	osm_each_element((e)->peers, struct osm_peer, peer)
 
 static inline osm_time osm_election_now(const struct osm_election *e)
 {

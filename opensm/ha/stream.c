@@ -125,13 +125,10 @@ void osm_stream_add_options(GString *stream,
 {
 	g_string_append_printf(stream, "options %" PRIx32,
 			       osm_routing_digest(settings));
-	for (unsigned i = 0; i < settings->shape->len; i++) {
-		const struct osm_shaping_option *option = &g_array_index(
-			settings->shape, struct osm_shaping_option, i);
-
+	osm_each_element(settings->shape, const struct osm_shaping_option,
+			 option)
 		g_string_append_printf(stream, " %s=%" PRIx32, option->key,
 				       option->digest);
-	}
 	g_string_append_c(stream, '\n');
 }
 

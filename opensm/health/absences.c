@@ -19,8 +19,7 @@ static GHashTable *list_silent_ports(const struct osm_evidence *evidence)
 static bool has_link(GHashTable *silent_ports,
 		     const struct osm_known_node *node)
 {
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		struct osm_port_ref far = osm_known_far_ref(port);
 
 		if (g_hash_table_contains(silent_ports, &far))
@@ -35,8 +34,7 @@ static void explain_outage(struct osm_trial *t, const GPtrArray *outage,
 {
 	osm_each_pointer(outage, const struct osm_known_node, sw) {
 		g_hash_table_add(done, (void *)sw);
-		osm_each_known_port(sw, port)
-		{
+		osm_each_known_port(sw, port) {
 			const struct osm_known_node *far =
 				osm_roster_far(t->roster, sw, port);
 
@@ -101,8 +99,7 @@ static uint8_t last_port(const struct osm_roster *roster,
 {
 	const struct osm_known_port *last = node->ports;
 
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(roster, node, port);
 
@@ -278,8 +275,7 @@ GArray *osm_absent_cables(const struct osm_evidence *evidence)
 
 	g_hash_table_iter_init(&all, evidence->roster->nodes);
 	while (g_hash_table_iter_next(&all, (void **)&node, NULL))
-		osm_each_known_port(node, port)
-		{
+		osm_each_known_port(node, port) {
 			struct osm_absence it;
 
 			if (!port->lost)

@@ -42,8 +42,7 @@ static bool is_stranded(const struct osm_roster *roster,
 
 	if (!node->lost || node->is_switch)
 		return false;
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		if (!osm_roster_far(roster, node, port))
 			continue;
 		if (!osm_known_is_drained(places, node, port))

@@ -24,8 +24,7 @@ unsigned osm_count_host_ports(const struct osm_roster *roster,
 {
 	unsigned count = 0;
 
-	osm_each_known_port(sw, port)
-	{
+	osm_each_known_port(sw, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(roster, sw, port);
 
@@ -57,8 +56,7 @@ static GHashTable *count_hosts(const struct osm_trial *t)
 static void count_uplinks(const struct osm_trial *t, GHashTable *switches,
 			  struct place_in_tree *sw)
 {
-	osm_each_known_port(sw->node, port)
-	{
+	osm_each_known_port(sw->node, port) {
 		struct place_in_tree *far = g_hash_table_lookup(
 			switches, osm_roster_far(t->roster, sw->node, port));
 
@@ -207,8 +205,7 @@ leaf_of(const struct osm_trial *t, const struct osm_known_node *adapter)
 	const struct osm_known_node *leaf = NULL;
 	unsigned count = 0;
 
-	osm_each_known_port(adapter, port)
-	{
+	osm_each_known_port(adapter, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(t->roster, adapter, port);
 
@@ -281,8 +278,7 @@ static void sample_nameless(const struct osm_trial *t, const GPtrArray *server,
 
 	if (!leaf || server->len < 2 || !is_server(server))
 		return;
-	osm_each_known_port(leaf, port)
-	{
+	osm_each_known_port(leaf, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(t->roster, leaf, port);
 

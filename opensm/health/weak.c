@@ -34,8 +34,7 @@ static void visit(struct search *s, const struct osm_known_node *node,
 
 	*m = (struct mark){ node, parent, number, 0, port_to_parent };
 	g_hash_table_insert(s->marks_by_node, (void *)node, m);
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(s->roster, node, port);
 		const struct mark *next = &s->marks[s->count], *known;

@@ -4,7 +4,6 @@ opensm_libsm_a_SOURCES += \
 	%D%/audit.c \
 	%D%/audit.h \
 	%D%/deviations.c \
-	%D%/each.h \
 	%D%/errors.c \
 	%D%/export.c \
 	%D%/export.h \

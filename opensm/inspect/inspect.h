@@ -4,7 +4,6 @@
 
 #include "opensm/agents/agents.h"
 #include "opensm/inspect/answer.h"
-#include "opensm/inspect/each.h"
 
 /* If several hold for a cable, the last one here counts. */
 enum osm_cable_state {

@@ -133,8 +133,7 @@ static void find_listed(struct search *s, const char *list)
 	osm_each_node(s->view->fabric, node)
 		if (is_named(names, node, hits))
 			add_node(s, node);
-	for (unsigned i = 0; i < names->words->len; i++) {
-		const char *word = names->words->pdata[i];
+	osm_each_pointer(names->words, const char, word) {
 		const struct osm_port *port;
 
 		if (g_hash_table_contains(hits, word))

@@ -13,11 +13,8 @@ enum {
 	STANDBY_TIMEOUT_S = 10,
 };
 
-#define osm_each_edited_port(receipt, port)                                    \
-	for (struct osm_edited_port *port = (void *)(receipt)->ports->data;    \
-	     port && port < (struct osm_edited_port *)(receipt)->ports->data + \
-				     (receipt)->ports->len;                    \
-	     port++)
+#define osm_each_edited_port(receipt, port) \
+	osm_each_element((receipt)->ports, struct osm_edited_port, port)
 
 static void clear_port(void *port)
 {
@@ -155,10 +152,8 @@ void osm_edits_doubt_ports(struct osm_sm *sm)
 {
 	GArray *refs = sm->edits.doubted_ports;
 
-	for (unsigned i = 0; i < refs->len; i++) {
-		struct osm_port *port = osm_fabric_port(
-			sm->fabric,
-			&g_array_index(refs, struct osm_port_ref, i));
+	osm_each_element(refs, struct osm_port_ref, ref) {
+		struct osm_port *port = osm_fabric_port(sm->fabric, ref);
 
 		doubt_table(port);
 		doubt_table(port ? osm_facing_port(port) : NULL);

@@ -77,10 +77,7 @@ static void note_master(struct osm_sm *sm, struct osm_notes *notes)
 		osm_note(
 			notes, OSM_LOG_WARNING, "preview.master",
 			"A manager runs on this port. The preview shows what a start would write once it has stopped.");
-	for (unsigned i = 0; i < others->len; i++) {
-		const struct osm_other_sm *other =
-			&g_array_index(others, struct osm_other_sm, i);
-
+	osm_each_element(others, const struct osm_other_sm, other) {
 		if (other->info.state != IB_SM_MASTER)
 			continue;
 		sm->election.other_master = OSM_UNKNOWN_MASTER;

@@ -233,8 +233,7 @@ static void tell_old_losses(struct osm_sm *sm,
 {
 	const struct osm_roster *roster = osm_memory_roster(sm->memory);
 
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		const struct osm_known_node *far =
 			port->lost == lost ? osm_roster_far(roster, node, port)
 					   : NULL;

@@ -134,9 +134,7 @@ void osm_isolate_bad_links(void *data)
 				     &isolated);
 		left.cables = MAX(left.cables, 1) - isolated;
 	}
-	for (unsigned i = 0; i < suspects->len; i++) {
-		const struct suspect *suspect =
-			&g_array_index(suspects, struct suspect, i);
+	osm_each_element(suspects, const struct suspect, suspect) {
 		const char *why = why_needed(sm, suspect->port, &left);
 
 		if (why) {

@@ -175,10 +175,8 @@ void osm_round_take_discovery(struct osm_sm *sm)
 		doubt_all_writes(sm->fabric);
 	if (!discovery->is_void)
 		osm_watcher_update(&sm->watcher, discovery);
-	for (unsigned i = 0; i < discovery->lost_links->len; i++)
-		osm_damping_note_flap(sm,
-				      &g_array_index(discovery->lost_links,
-						     struct osm_lost_link, i));
+	osm_each_element(discovery->lost_links, struct osm_lost_link, link)
+		osm_damping_note_flap(sm, link);
 }
 
 static void make_plan(void *data, const atomic_bool *cancelled)

@@ -109,10 +109,7 @@ static void note_managers(struct osm_sm *sm)
 {
 	const GArray *peers = sm->election.peers;
 
-	for (unsigned i = 0; i < peers->len; i++) {
-		const struct osm_peer *peer =
-			&g_array_index(peers, struct osm_peer, i);
-
+	osm_each_element(peers, const struct osm_peer, peer) {
 		if (peer->shares_charter)
 			osm_tenants_note_manager(&sm->tenants, sm->port_guid,
 						 true);
@@ -218,10 +215,9 @@ bool osm_tenancy_find_scope(const struct osm_sm *sm, struct osm_scope *scope)
 	if (!guids || sm->term->plan.has_vports)
 		return false;
 	add_once(scope, sm->fabric->local->node, added);
-	for (unsigned i = 0; i < guids->len; i++) {
+	osm_each_element(guids, uint64_t, guid) {
 		const struct osm_port *port =
-			g_hash_table_lookup(sm->fabric->by_port_guid,
-					    &g_array_index(guids, uint64_t, i));
+			g_hash_table_lookup(sm->fabric->by_port_guid, guid);
 
 		if (port && port->peer)
 			add_once(scope, port->peer->node, added);

@@ -187,8 +187,8 @@ void osm_memory_load(struct osm_memory *memory, const char *folder,
 	}
 	bad = take_lines(memory, text, size);
 	note_last_awake(memory);
-	aside = g_strconcat(memory->path, ".damaged", NULL);
-	if (bad && !rename(memory->path, aside))
+	aside = bad ? osm_set_aside(memory->path) : NULL;
+	if (aside)
 		osm_note(
 			notes, OSM_LOG_WARNING, "state.damaged",
 			"%s is damaged: line %u makes no sense. What is sound in it is used, and it is kept as %s.",

@@ -19,8 +19,7 @@ void osm_write_known(GString *text, const struct osm_known_node *node)
 		node->guid, node->is_switch, node->device_id, node->n_ports,
 		node->first_seen, node->lost, node->restarted, node->was_missed,
 		node->name);
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		char cable[80];
 
 		if (!port->far_port)
@@ -222,7 +221,9 @@ void osm_recollection_clear(struct osm_recollection *all)
 
 static bool has_history(const struct osm_known_node *node)
 {
-	osm_each_known_port(node, port) if (port->lost) return true;
+	osm_each_known_port(node, port)
+		if (port->lost)
+			return true;
 	return node->lost || node->restarted;
 }
 

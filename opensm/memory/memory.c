@@ -135,8 +135,7 @@ static bool is_replaced(const struct osm_roster *roster,
 {
 	int lead = 0;
 
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		const struct osm_known_node *far =
 			osm_roster_find(roster, port->far_guid);
 
@@ -169,12 +168,9 @@ static void note_displaced(const struct osm_memory *memory,
 
 static void put_lost(struct osm_memory *memory)
 {
-	for (unsigned i = 0; i < memory->seen->len; i++) {
-		struct osm_known_node *node = memory->seen->pdata[i];
-
+	osm_each_pointer(memory->seen, struct osm_known_node, node)
 		if (node->lost)
 			osm_memory_put(memory, g_atomic_rc_box_acquire(node));
-	}
 }
 
 static void put_seen(struct osm_memory *memory)
@@ -184,9 +180,7 @@ static void put_seen(struct osm_memory *memory)
 	unsigned n_displaced;
 
 	put_lost(memory);
-	for (unsigned i = 0; i < memory->seen->len; i++) {
-		struct osm_known_node *node = memory->seen->pdata[i];
-
+	osm_each_pointer(memory->seen, struct osm_known_node, node) {
 		if (node->lost)
 			continue;
 		note_displaced(memory, node, displaced, namesakes);
@@ -340,12 +334,12 @@ void osm_memory_start_anew(struct osm_memory *memory)
 		const struct osm_known_node *node = nodes->pdata[i];
 		struct osm_known_node *copy = NULL;
 
-		osm_each_known_port(node, port) if (port->lost && !node->lost)
-		{
-			copy = copy ? copy : osm_known_without(node, 0);
-			copy->ports[port - node->ports] =
-				(struct osm_known_port){ 0 };
-		}
+		osm_each_known_port(node, port)
+			if (port->lost && !node->lost) {
+				copy = copy ? copy : osm_known_without(node, 0);
+				copy->ports[port - node->ports] =
+					(struct osm_known_port){ 0 };
+			}
 		if (copy)
 			osm_memory_put(memory, copy);
 		else if (node->lost)

@@ -26,8 +26,7 @@ bool osm_known_is_drained(GHashTable *drains, const struct osm_known_node *node,
 	/* An adapter is drained with its cables. */
 	if (node->is_switch)
 		return false;
-	osm_each_known_port(node, each)
-	{
+	osm_each_known_port(node, each) {
 		if (each->far_port && !osm_known_is_drained(drains, node, each))
 			return false;
 		has_cable |= each->far_port;
@@ -39,8 +38,7 @@ bool osm_known_is_drained(GHashTable *drains, const struct osm_known_node *node,
 static bool borders_on_fabric(const struct osm_roster *roster,
 			      const struct osm_known_node *node)
 {
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(roster, node, port);
 
@@ -86,8 +84,7 @@ GPtrArray *osm_roster_outage(const struct osm_roster *roster,
 			list->pdata[i] = list->pdata[0];
 			list->pdata[0] = (void *)node;
 		}
-		osm_each_known_port(node, port)
-		{
+		osm_each_known_port(node, port) {
 			const struct osm_known_node *far =
 				osm_roster_far(roster, node, port);
 
@@ -110,8 +107,7 @@ void osm_roster_add_hosts(const struct osm_roster *roster,
 		g_ptr_array_add(hosts, node->short_name);
 		return;
 	}
-	osm_each_known_port(node, port)
-	{
+	osm_each_known_port(node, port) {
 		const struct osm_known_node *far =
 			osm_roster_far(roster, node, port);
 		osm_time fell = node->lost ? node->lost : node->restarted;

@@ -194,8 +194,9 @@ void osm_roster_remove(struct osm_roster *roster, uint64_t guid)
 
 	if (!old)
 		return;
-	osm_each_known_port(old, port) if (port->guid && port->lost)
-		g_hash_table_remove(roster->absent_ports, &port->guid);
+	osm_each_known_port(old, port)
+		if (port->guid && port->lost)
+			g_hash_table_remove(roster->absent_ports, &port->guid);
 	roster->n_absent -= old->lost != 0;
 	g_hash_table_remove(roster->nodes, &guid);
 }
@@ -205,9 +206,11 @@ void osm_roster_put(struct osm_roster *roster, struct osm_known_node *node)
 	osm_roster_remove(roster, node->guid);
 	roster->n_absent += node->lost != 0;
 	g_hash_table_add(roster->nodes, node);
-	osm_each_known_port(node, port) if (port->guid && port->lost)
-		g_hash_table_replace(roster->absent_ports, (void *)&port->guid,
-				     g_strdup(osm_known_label(node).text));
+	osm_each_known_port(node, port)
+		if (port->guid && port->lost)
+			g_hash_table_replace(
+				roster->absent_ports, (void *)&port->guid,
+				g_strdup(osm_known_label(node).text));
 }
 
 /* An aggregation node is part of its switch, and comes and goes with it. */

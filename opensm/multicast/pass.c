@@ -137,8 +137,7 @@ static void phase_ended(void *data)
 	struct osm_multicast *m = data;
 	struct osm_mft_pass *pass = &m->pass;
 
-	for (unsigned i = 0; i < pass->mfts->len; i++) {
-		struct osm_mft *mft = pass->mfts->pdata[i];
+	osm_each_pointer(pass->mfts, struct osm_mft, mft) {
 		bool failed = osm_bit_test(mft->failed, pass->block);
 
 		if (failed && pass->phase == OSM_MFT_REMOVE)
@@ -169,9 +168,7 @@ void osm_pass_program(struct osm_multicast *m)
 
 	pass->phase = OSM_MFT_READ;
 	pass->unsafe = 0;
-	for (unsigned i = 0; i < pass->mfts->len; i++) {
-		struct osm_mft *mft = pass->mfts->pdata[i];
-
+	osm_each_pointer(pass->mfts, struct osm_mft, mft) {
 		pass->faults_changed |= osm_bit_test(mft->failed, pass->block);
 		osm_bit_clear(mft->failed, pass->block);
 	}

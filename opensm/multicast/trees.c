@@ -59,8 +59,7 @@ static unsigned plan_entry(struct osm_multicast *m, unsigned entry)
 	uint32_t members = 0, receivers = 0;
 
 	osm_mlids_members(m, mlid_of(m, entry), entries);
-	for (unsigned i = 0; i < entries->len; i++) {
-		const struct osm_entry *member = entries->pdata[i];
+	osm_each_pointer(entries, const struct osm_entry, member) {
 		const struct osm_end *end = osm_view_guid(view, member->owner);
 		bool is_receiver = receives(member);
 

@@ -72,8 +72,7 @@ static unsigned claimed_lid(struct space *space, const struct osm_port *port,
 static void settle(struct space *space, GPtrArray *ports, enum claim claim)
 {
 	memset(space->lowest, 0, sizeof(space->lowest));
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
+	osm_each_pointer(ports, const struct osm_port, port) {
 		struct osm_port_plan *at = &space->plan->ports[port->id];
 		unsigned lid =
 			at->lid ? 0 : claimed_lid(space, port, at->lmc, claim);
@@ -243,9 +242,7 @@ bool osm_plan_lids(struct osm_plan *plan,
 	struct space space = { request, plan, IB_LID_MIN_MULTICAST };
 	bool anew = request->reassign;
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
-
+	osm_each_pointer(ports, const struct osm_port, port) {
 		if (port->num || (config->lmc_esp0 &&
 				  OSM_SWITCH(port->node, enhanced_port0)))
 			plan->ports[port->id].lmc = config->lmc;

@@ -122,9 +122,7 @@ static void avoid_cables(struct osm_graph *graph, const GArray *ports)
 	for (osm_switch_id sw = 0; ports->len && sw < graph->n_switches; sw++)
 		osm_each_cable(graph, sw, port, cable)
 			spare_halves[sw]++;
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port_ref *ref =
-			&g_array_index(ports, struct osm_port_ref, i);
+	osm_each_element(ports, const struct osm_port_ref, ref) {
 		osm_switch_id sw = osm_graph_find(graph, ref->node_guid), far;
 
 		if (sw == OSM_NO_SWITCH ||

@@ -184,7 +184,7 @@ static enum osm_journal_health load(struct osm_journal *j, const char *folder,
 {
 	g_autoptr(GError) error = NULL;
 	g_autofree char *text = osm_text_read(j->path, MAX_MIB, &error);
-	g_autofree char *aside = g_strconcat(j->path, ".damaged", NULL);
+	g_autofree char *aside = NULL;
 	unsigned long format = 0;
 	const char *flaw = "damaged";
 
@@ -204,9 +204,10 @@ static enum osm_journal_health load(struct osm_journal *j, const char *folder,
 	if (!flaw)
 		return another_has_run(folder, j->path) ? OSM_JOURNAL_DOUBTFUL
 							: OSM_JOURNAL_WHOLE;
+	aside = osm_set_aside(j->path);
 	j->damage = g_strdup_printf(
 		"%s is %s. What is sound in it is used, hosts are asked to register again, and it is kept as %s. Check the disk, then reload.",
-		j->path, flaw, rename(j->path, aside) ? j->path : aside);
+		j->path, flaw, aside ? aside : j->path);
 	report_faults(j);
 	return OSM_JOURNAL_DOUBTFUL;
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "complib/each.h"
 #include "opensm/routing/rails.h"
 
 /* Of a longer all-to-all, about this many steps are sampled. */
@@ -127,9 +128,7 @@ struct osm_worth osm_estimate_worth(const struct osm_graph *graph,
 static double run_step(struct traffic *t, const GPtrArray *rails, unsigned step)
 {
 	t->n_flows = 0;
-	for (unsigned r = 0; r < rails->len; r++) {
-		const GPtrArray *rail = rails->pdata[r];
-
+	osm_each_pointer(rails, const GPtrArray, rail) {
 		for (unsigned member = 0; member < rail->len; member++) {
 			t->from[t->n_flows] =
 				osm_rail_sender(rail, member, step);

@@ -11,6 +11,7 @@
  */
 #include "opensm/routing/tune.h"
 
+#include "complib/each.h"
 #include "opensm/routing/order.h"
 #include "opensm/routing/rails.h"
 #include "opensm/routing/router.h"
@@ -105,8 +106,7 @@ static void select_host(struct tuner *t, uint32_t host)
 	g_array_set_size(t->flows, 0);
 	for (uint32_t from = 0; from < n; from++)
 		add_flow(t, t->hosts->pdata[from], (host + n - from) % n);
-	for (unsigned r = 0; r < t->rails->len; r++) {
-		GPtrArray *rail = t->rails->pdata[r];
+	osm_each_pointer(t->rails, GPtrArray, rail) {
 		unsigned member;
 
 		if (!g_ptr_array_find(rail, t->to, &member))

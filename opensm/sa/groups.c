@@ -52,9 +52,7 @@ void osm_groups_make_missing(struct osm_sa *sa)
 	if (!sa->view || !sa->lacks_groups)
 		return;
 	rules = osm_policy_groups(sa->view->settings.policy);
-	for (unsigned i = 0; i < rules->len; i++) {
-		const struct osm_group_rule *rule =
-			&g_array_index(rules, struct osm_group_rule, i);
+	osm_each_element(rules, const struct osm_group_rule, rule) {
 		uint8_t group[IB_SIZE(member_record)] = { 0 };
 
 		if (osm_registry_find(sa->registry, OSM_GROUPS, rule->mgid))

@@ -34,10 +34,7 @@ static const struct osm_end *router_to(const struct osm_view *view,
 {
 	const GArray *routes = view->settings.prefix_routes;
 
-	for (unsigned i = 0; i < routes->len; i++) {
-		const struct osm_prefix_route *route =
-			&g_array_index(routes, struct osm_prefix_route, i);
-
+	osm_each_element(routes, const struct osm_prefix_route, route) {
 		if (route->prefix && route->prefix != prefix)
 			continue;
 		for (const struct osm_end *end = view->ends;

@@ -379,9 +379,7 @@ static void record(const struct editor *e)
 	if (receipt->pkey && !e->old)
 		osm_record_partition(e->t, &change, receipt->name,
 				     receipt->pkey, true);
-	for (unsigned i = 0; i < receipt->ports->len; i++) {
-		const struct osm_edited_port *port = &g_array_index(
-			receipt->ports, struct osm_edited_port, i);
+	osm_each_element(receipt->ports, const struct osm_edited_port, port) {
 		const struct osm_seat seat = { .guid = port->guid,
 					       .pkey = port->pkey,
 					       .membership = port->is };

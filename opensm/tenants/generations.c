@@ -171,9 +171,7 @@ static void dispute_port(struct dispute *d, uint64_t guid)
 	g_autoptr(GArray) grants = g_array_new(0, 0, sizeof(struct osm_grant));
 
 	osm_policy_grants(d->joined_policy, &port, true, grants);
-	for (unsigned i = 0; i < grants->len; i++) {
-		const struct osm_grant *grant =
-			&g_array_index(grants, struct osm_grant, i);
+	osm_each_element(grants, const struct osm_grant, grant) {
 		struct osm_seat limit = {
 			.guid = guid,
 			.pkey = grant->pkey,

@@ -151,8 +151,7 @@ static bool read_words(struct resolver *r, const GPtrArray *words,
 		g_ptr_array_add(r->resolution->ports, ports);
 		if (!names)
 			return false;
-		for (unsigned n = 0; n < names->words->len; n++) {
-			const char *name = names->words->pdata[n];
+		osm_each_pointer(names->words, const char, name) {
 			g_autofree char *key = g_ascii_strdown(name, -1);
 			struct osm_seat seat = { 0 };
 
@@ -174,8 +173,7 @@ static void offer_unbound_ports(struct resolver *r, const GPtrArray *ports)
 {
 	g_autoptr(GHashTable) bound = NULL;
 
-	for (unsigned i = 0; i < ports->len; i++) {
-		const struct osm_port *port = ports->pdata[i];
+	osm_each_pointer(ports, const struct osm_port, port) {
 		const char *description = description_of(r->hosts, port->node);
 		g_autofree char *host = NULL;
 

@@ -70,14 +70,10 @@ static void record_partitions(const struct comparison *c,
 {
 	const GArray *all = osm_policy_partitions(with);
 
-	for (unsigned i = 0; i < all->len; i++) {
-		const struct osm_partition *each =
-			&g_array_index(all, struct osm_partition, i);
-
+	osm_each_element(all, const struct osm_partition, each)
 		if (!osm_policy_partition(without, each->pkey))
 			osm_record_partition(c->t, &c->change, each->name,
 					     each->pkey, without == c->old);
-	}
 }
 
 void osm_record_difference(struct osm_tenants *t, const struct osm_policy *old,

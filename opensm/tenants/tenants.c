@@ -146,9 +146,7 @@ static bool check_owners(const osm_charter *charter,
 	osm_each_clause(charter, OSM_PARTITION, each)
 		if (!(each->flags & OSM_IS_DELETED))
 			g_hash_table_insert(by_name, each->text, (void *)each);
-	for (unsigned i = 0; i < stated->len; i++) {
-		const struct osm_partition *own =
-			&g_array_index(stated, struct osm_partition, i);
+	osm_each_element(stated, const struct osm_partition, own) {
 		const struct osm_clause *rival =
 			osm_charter_partition(charter, own->pkey, NULL);
 

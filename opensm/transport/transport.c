@@ -12,6 +12,8 @@
 
 #include <string.h>
 
+#include "complib/each.h"
+
 enum {
 	MAX_ON_WIRE = 256, /* ibsim deadlocks not far above this. */
 	MIN_WINDOW = 4,
@@ -232,12 +234,9 @@ static void schedule_feeding(struct wire *w)
 {
 	osm_time soonest = INT64_MAX;
 
-	for (unsigned i = 0; i < w->transports->len; i++) {
-		const struct osm_transport *t = w->transports->pdata[i];
-
+	osm_each_pointer(w->transports, const struct osm_transport, t)
 		if (t->fed < t->count)
 			soonest = MIN(soonest, t->next_feed);
-	}
 	if (soonest < INT64_MAX)
 		osm_timer_start(&w->timer, soonest - osm_clock_now(w->clock));
 }
@@ -621,10 +620,8 @@ struct osm_transport_counts osm_transport_totals(const struct osm_transport *t)
 {
 	struct osm_transport_counts sum = { 0 };
 
-	for (unsigned i = 0; i < t->wire->transports->len; i++) {
-		const struct osm_transport *fork =
-			t->wire->transports->pdata[i];
-
+	osm_each_pointer(t->wire->transports, const struct osm_transport,
+			 fork) {
 		sum.gets += fork->counts.gets;
 		sum.sets += fork->counts.sets;
 		sum.misses += fork->counts.misses;

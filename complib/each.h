@@ -1,6 +1,6 @@
 /* Loops over GLib's arrays, which must not grow meanwhile. */
-#ifndef OPENSM_INSPECT_EACH_H
-#define OPENSM_INSPECT_EACH_H
+#ifndef COMPLIB_EACH_H
+#define COMPLIB_EACH_H
 
 /* `it` points to each element of a GArray. */
 #define osm_each_element(array, type, it)      \
