@@ -21,7 +21,7 @@ struct osm_mft {
 		*held; /* By block, its osm_masks by position; NULL if empty. */
 	osm_block_set known;	/* Blocks that are as `held` says. */
 	osm_block_set failed;	/* Their last pass met silence or a refusal. */
-	osm_block_set doubtful; /* A Set that timed out may still land there. */
+	osm_block_set doubtful; /* A late Set may still land there. */
 	unsigned n_suspect;	/* So many blocks may hold leftovers. */
 	bool is_stale;		/* The next view voids all that is known. */
 

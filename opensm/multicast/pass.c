@@ -55,7 +55,8 @@ static void answered(void *data, const struct osm_smp *smp)
 	unsigned block = m->pass.block, position = smp->attr_mod >> 28;
 	struct ib_mft_block got;
 
-	if (smp->method == IB_METHOD_SET && smp->timeouts) {
+	/* Where a check finds a difference, the last manager may be at work. */
+	if (smp->method == IB_METHOD_SET && (smp->timeouts || m->is_checking)) {
 		osm_bit_set(mft->doubtful, block);
 		osm_timer_start(&m->doubt_timer, OSM_SECONDS(LATE_SET_S));
 	}

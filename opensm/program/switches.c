@@ -54,7 +54,7 @@ static void half_step_was_set(void *data, const struct osm_smp *smp)
 
 	if (smp->status)
 		osm_note_refusal(p, port0, smp->status);
-	if (smp->timeouts) {
+	if (smp->timeouts || (p->follows_another && !p->plan->is_cold)) {
 		osm_bit_set(port0->node->lft_doubtful, smp->attr_mod);
 		p->needs_audit = true;
 	}

@@ -260,6 +260,25 @@ static void only_a_block_whose_set_timed_out_is_read_again(void)
 	CHECK_TEXT(host_reaches(HOST(2), mlid, OPEN), "host5 host6");
 }
 
+static void late_sets_of_the_last_manager_are_undone(void)
+{
+	g_autoptr(world) w = running("");
+	unsigned mlid = host_join(HOST(2), group_of(OPEN, 9), IB_JOIN_FULL);
+	struct osm_sim_node *leaf = PORT(12)->peer->node;
+
+	host_join(HOST(12), group_of(OPEN, 9), IB_JOIN_FULL);
+	world_run(w, 1);
+	world_launch(w, "-s 10");
+	/* One try lands before the new manager looks, and one after. */
+	for (unsigned seconds = 1; seconds <= 21; seconds += 20) {
+		memset(leaf->mft->data, 0, leaf->mft->len);
+		leaf->lft->data[PORT(12)->info.lid] = 0xff;
+		world_run(w, seconds);
+		CHECK_CONTAINS(host_reaches(HOST(2), mlid, OPEN), "host12");
+		judge_from_local(w);
+	}
+}
+
 static void a_switch_that_forgets_its_table_is_a_fault(void)
 {
 	g_autoptr(world) w = running("");
@@ -538,6 +557,7 @@ TEST_MAIN(TEST(each_join_state_does_its_part), TEST(the_last_request_decides),
 	  TEST(a_rules_group_waits_for_an_mlid),
 	  TEST(a_join_does_not_wait_for_the_check_after_a_restart),
 	  TEST(only_a_block_whose_set_timed_out_is_read_again),
+	  TEST(late_sets_of_the_last_manager_are_undone),
 	  TEST(a_switch_that_forgets_its_table_is_a_fault),
 	  TEST(groups_spread_over_the_spines_and_grow_cheaply),
 	  TEST(a_restart_keeps_every_answered_join),

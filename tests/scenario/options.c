@@ -153,7 +153,7 @@ static void a_dump_gives_aliases_only_to_real_ports(void)
 			bases[i], i + 1, i + 1);
 	world_launch(w, "-S %s", test_file("dump", dump->str));
 	world_run(w, 2);
-	CHECK_CONTAINS(world_news(w), "1 more have no place");
+	CHECK_CONTAINS(world_news(w), "left out 1 with no place");
 	CHECK_EQUAL(osm_sim_guid(PORT(5), 9), 0x51);
 	CHECK_EQUAL(osm_sim_guid(PORT(5), 17), 0);
 }
