@@ -2,6 +2,13 @@
 
 #include "complib/text.h"
 
+void osm_notes_append(struct osm_notes *notes, const struct osm_notes *more)
+{
+	for (unsigned i = 0; i < more->count; i++)
+		osm_note(notes, more->at[i].level, more->at[i].event, "%s",
+			 more->at[i].text);
+}
+
 void osm_notes_clear(struct osm_notes *notes)
 {
 	for (unsigned i = 0; i < notes->count; i++)

@@ -50,6 +50,7 @@ void osm_note_about(struct osm_notes *notes, struct osm_port_ref subject,
 		    ...);
 #define osm_note(notes, ...) \
 	osm_note_about(notes, (struct osm_port_ref){ 0 }, __VA_ARGS__)
+void osm_notes_append(struct osm_notes *notes, const struct osm_notes *more);
 
 const char *osm_level_name(enum osm_level level);
 

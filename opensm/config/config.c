@@ -125,6 +125,16 @@ static void check_api(const struct osm_config *config, struct osm_notes *notes)
 			 osm_config_place(config, "api_port"), lack);
 }
 
+static void check_needs_counters(const struct osm_config *config,
+				 const char *key, struct osm_notes *notes)
+{
+	if (!config->perfmgr &&
+	    g_str_equal(osm_config_text(config, key), "TRUE"))
+		osm_note(notes, OSM_LOG_WARNING, "config.ignored",
+			 "%s: %s does nothing without perfmgr TRUE.",
+			 osm_config_place(config, key), key);
+}
+
 struct osm_config *osm_config_load(const char *const *argv,
 				   struct osm_notes *notes)
 {
@@ -169,6 +179,8 @@ struct osm_config *osm_config_load(const char *const *argv,
 			osm_config_place(config, "m_key_per_port"));
 	if (config->api_port)
 		check_api(config, notes);
+	check_needs_counters(config, "isolate_bad_links", notes);
+	check_needs_counters(config, "metrics_port_counters", notes);
 	if (!asks_only)
 		osm_config_report_ignored(config, defaults, unknown, notes);
 	return notes->errors == errors ? g_steal_pointer(&config) : NULL;
@@ -216,7 +228,14 @@ void osm_config_check_files(const struct osm_config *config,
 						       "node_name_map_name",
 						       "expected_topology_file",
 						       NULL };
+	g_auto(GStrv) hook = NULL;
 
+	if (config->event_hook &&
+	    g_shell_parse_argv(config->event_hook, NULL, &hook, NULL) &&
+	    !g_file_test(*hook, G_FILE_TEST_IS_EXECUTABLE))
+		osm_note(notes, OSM_LOG_WARNING, "config.missing",
+			 "%s: %s is no program on this machine.",
+			 osm_config_place(config, "event_hook"), *hook);
 	for (unsigned i = 0; i < osm_n_options; i++)
 		if (osm_options[i].type == OSM_OPTION_PATH &&
 		    osm_options[i].key &&

@@ -276,6 +276,13 @@ static const char *take_names(struct parser *p)
 	return g_string_chunk_insert_const(p->out->strings, p->word);
 }
 
+static bool word_is_guid(const struct parser *p, uint64_t *guid)
+{
+	return (strchr(p->word, ':') ? osm_parse_guid(p->word, guid)
+				     : osm_text_number(p->word, 10, guid)) &&
+	       *guid;
+}
+
 static void take_member(struct parser *p)
 {
 	struct osm_member member = { .place = p->start,
@@ -285,8 +292,7 @@ static void take_member(struct parser *p)
 
 	if (!member.who && word_names_hosts(p))
 		member.names = take_names(p);
-	else if (!member.who &&
-		 (!osm_text_number(p->word, 10, &member.guid) || !member.guid))
+	else if (!member.who && !word_is_guid(p, &member.guid))
 		expected(
 			p,
 			strpbrk(p->word, " \t")
@@ -297,6 +303,17 @@ static void take_member(struct parser *p)
 	g_array_append_val(p->out->members, member);
 }
 
+/* Whether a GUID with colons, as in 0002:c903:0000:0001, comes next. */
+static bool colon_guid_is_next(const struct parser *p)
+{
+	size_t length = strspn(p->at, "0123456789abcdefABCDEF:");
+	g_autofree char *word =
+		length == 19 || length == 23 ? g_strndup(p->at, length) : NULL;
+	uint64_t guid;
+
+	return word && strchr(word, ':') && osm_parse_guid(word, &guid);
+}
+
 /* Whether the line ahead has the ':' of a rule's head before any ';'. */
 static bool head_is_next(const struct parser *p)
 {
@@ -304,13 +321,13 @@ static bool head_is_next(const struct parser *p)
 	       p->at[strcspn(p->at, ":;#\n")] == ':' &&
 	       g_ascii_strncasecmp(p->at, "mgid", 4) &&
 	       g_ascii_strncasecmp(p->at, "defmember", 9) &&
-	       g_ascii_strncasecmp(p->at, "0x", 2);
+	       g_ascii_strncasecmp(p->at, "0x", 2) && !colon_guid_is_next(p);
 }
 
 /* Returns whether a multicast group is open for flags after this item. */
 static bool take_item(struct parser *p, bool in_group)
 {
-	take_word(p, DELIMITERS);
+	take_word(p, colon_guid_is_next(p) ? "=,;#\n" : DELIMITERS);
 	if (word_is(p, "mgid")) {
 		take_mgid(p);
 		return true;

@@ -121,6 +121,12 @@ static char *spell(const struct osm_option *option, const char *text,
 	case OSM_OPTION_BOOL:
 		index = index_of(text, "false, true, no, yes, off, on, 0, 1");
 		*number = index % 2;
+		if (index > 0 && *number && option->member && *place != '-' &&
+		    !g_str_equal(text, "TRUE"))
+			osm_note(
+				notes, OSM_LOG_WARNING, "config.differs",
+				"%s: %s %s is taken as TRUE, but OpenSM takes it as FALSE. Write TRUE or FALSE.",
+				place, option->key, text);
 		return index < 0 ? NULL : g_strdup(*number ? "TRUE" : "FALSE");
 	case OSM_OPTION_NUMBER:
 		return spell_number(option, text, place, number, notes);

@@ -7,6 +7,8 @@
 
 /* No answer waits longer for another manager, or for a standby's reading. */
 enum { MAX_WAIT_S = 120 };
+/* Less than osmctl waits for a quick answer. */
+enum { MAX_TAKEOVER_WAIT_S = 10 };
 
 /* A sweep that fails leaves the view as it was, but the fabric knows better. */
 static void mark_lost_links(struct osm_snapshot *snapshot,
@@ -142,10 +144,36 @@ static bool run_on_copy(struct osm_call *call)
 	return true;
 }
 
+static bool is_taking_over(const struct osm_status *now)
+{
+	return now->election->state == IB_SM_MASTER && !now->verdict &&
+	       now->election->other_master != OSM_NO_OTHER_MASTER;
+}
+
+/* Runs the command, or says what it must wait for. */
+static void dispatch(struct osm_call *call)
+{
+	const struct osm_status now = osm_sm_status(call->sm);
+	const struct osm_command *command = call->command;
+
+	call->awaits_takeover =
+		(command->needs_subnet || command->awaits_takeover) &&
+		!now.is_stopping && is_taking_over(&now) &&
+		osm_call_age(call) < OSM_SECONDS(MAX_TAKEOVER_WAIT_S);
+	if (call->awaits_takeover)
+		return;
+	if (!now.is_stopping && (now.view || !command->needs_subnet ||
+				 osm_call_flag(call, "absent")))
+		run(call, now.view);
+	else if (!now.is_stopping && command->on_standby)
+		call->awaits_copy = true;
+	else
+		refuse_without_subnet(call);
+}
+
 void osm_call_start(struct osm_call *call, struct osm_sm *sm, const char *user,
 		    char **words)
 {
-	const struct osm_status now = osm_sm_status(sm);
 	const struct osm_command *command = osm_command_find(*words);
 
 	*call = (struct osm_call){
@@ -164,13 +192,8 @@ void osm_call_start(struct osm_call *call, struct osm_sm *sm, const char *user,
 	} else if (!take_words(call, command, words + 1)) {
 		osm_answer_refuse(call->answer, "usage: %s %s",
 				  command->help.name, command->help.arguments);
-	} else if (!now.is_stopping && (now.view || !command->needs_subnet ||
-					osm_call_flag(call, "absent"))) {
-		run(call, now.view);
-	} else if (!now.is_stopping && command->on_standby) {
-		call->awaits_copy = true;
 	} else {
-		refuse_without_subnet(call);
+		dispatch(call);
 	}
 }
 
@@ -223,7 +246,10 @@ static bool await_manager(struct osm_call *call)
 
 bool osm_call_conclude(struct osm_call *call)
 {
-	if ((call->awaits_copy && !run_on_copy(call)) || !await_manager(call) ||
+	if (call->awaits_takeover)
+		dispatch(call);
+	if (call->awaits_takeover ||
+	    (call->awaits_copy && !run_on_copy(call)) || !await_manager(call) ||
 	    (call->finish && !call->finish(call)))
 		return false;
 	call->finish = NULL;

@@ -267,6 +267,14 @@ GArray *osm_find_places(struct osm_call *call, char **words)
 	return array;
 }
 
+static bool is_there(const struct osm_call *call, struct osm_port_ref place)
+{
+	const struct osm_port *port =
+		osm_fabric_port(osm_sm_status(call->sm).view->fabric, &place);
+
+	return port && (port->peer || !place.port);
+}
+
 static void undrain(struct osm_call *call)
 {
 	g_autoptr(GArray) places = osm_find_places(call, call->arguments);
@@ -280,7 +288,10 @@ static void undrain(struct osm_call *call)
 		is_disabled |= drain && drain->is_disabled;
 		if (!drain || drain->is_disabled)
 			continue;
-		osm_tell_change(call, "drain.changed", place, "in use again");
+		osm_tell_change(call, "drain.changed", place,
+				is_there(call, place)
+					? "in use again"
+					: "no longer drained, but absent");
 		osm_sm_drain(call->sm, place, NULL);
 		osm_call_await_sweep(call);
 	}

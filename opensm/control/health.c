@@ -49,6 +49,12 @@ static void health(struct osm_call *call)
 				"remark",
 				"A standby does not see errors, flaps or hung switches; ask the master."));
 	call->evidence = osm_evidence_of(call->sm);
+	if (g_hash_table_size(call->evidence->drains))
+		osm_answer_set(
+			call->answer,
+			osm_string(
+				"not_judged",
+				"what is drained or disabled; see osmctl status"));
 	call->add_to_answer = answer_health;
 }
 
@@ -212,6 +218,7 @@ const struct osm_command osm_health_commands[] = {
 	{ .help = { "health", "[KIND | NODE]...",
 		    "List the faults, worst first, with whom they hit and what to do" },
 	  .max_arguments = MAX_WORDS,
+	  .awaits_takeover = true,
 	  .run = health },
 	{ .help = { "accept", "(ID | KIND | NODE)...",
 		    "Stop counting the known faults that match each word",

@@ -194,6 +194,7 @@ const struct osm_command osm_partition_commands[] = {
 			      { "limited", NULL, "Add limited members" }) },
 	  .min_arguments = 1,
 	  .max_arguments = UINT_MAX,
+	  .awaits_takeover = true,
 	  .run = partition },
 	{ .help = { "audit", "",
 		    "Read all hosts' P_Keys back, and show which tenants can talk" },

@@ -25,7 +25,7 @@ struct osm_call {
 	bool follows_events;
 
 	/* What the answer waits for. */
-	bool awaits_copy, awaits_handover;
+	bool awaits_takeover, awaits_copy, awaits_handover;
 	uint64_t awaited_sweep; /* Its number; 0 for none. */
 	struct osm_reload *reload;
 	struct osm_receipt *receipt;
@@ -70,6 +70,7 @@ struct osm_command {
 	const char *old_names; /* In OpenSM's console. */
 	unsigned min_arguments, max_arguments;
 	bool needs_subnet;
+	bool awaits_takeover; /* As those that need the subnet do. */
 	/* How much of its copy a standby needs, if it can answer instead. */
 	enum {
 		OSM_MASTER_ONLY,

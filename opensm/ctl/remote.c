@@ -57,8 +57,12 @@ static FILE *send_command(const struct osm_ctl_flags *flags, char **words,
 	if (!path)
 		return NULL;
 	for (char **word = words; *word; word++) {
-		g_autofree char *quoted =
-			g_strdelimit(g_shell_quote(*word), "\n", ' ');
+		bool is_prose =
+			g_str_has_prefix(*word, "--reason=") ||
+			(word > words && g_str_equal(word[-1], "--reason"));
+		/* A newline would end the command. A return parts names too. */
+		g_autofree char *quoted = g_strdelimit(
+			g_shell_quote(*word), "\n", is_prose ? ' ' : '\r');
 
 		if (!g_str_equal(*word, "--"))
 			g_string_append_printf(line, " %s", quoted);

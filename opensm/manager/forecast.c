@@ -88,13 +88,6 @@ static void note_master(struct osm_sm *sm, struct osm_notes *notes)
 	}
 }
 
-static void copy_notes(struct osm_notes *to, const struct osm_notes *from)
-{
-	for (unsigned i = 0; i < from->count; i++)
-		osm_note(to, from->at[i].level, from->at[i].event, "%s",
-			 from->at[i].text);
-}
-
 static bool read_fabric(struct osm_sm *sm, struct osm_notes *notes)
 {
 	const struct osm_discovery *discovery = &sm->round.discovery;
@@ -105,8 +98,8 @@ static bool read_fabric(struct osm_sm *sm, struct osm_notes *notes)
 		if (!discovery->is_void)
 			break;
 	}
-	copy_notes(notes, &discovery->faults);
-	copy_notes(notes, &discovery->findings);
+	osm_notes_append(notes, &discovery->faults);
+	osm_notes_append(notes, &discovery->findings);
 	local = sm->fabric->local;
 	if (discovery->is_void || !local || (local->num && !local->peer)) {
 		osm_note(

@@ -7,7 +7,11 @@
 #include "opensm/health/health.h"
 #include "opensm/manager/parts.h"
 
-enum { MAX_HOSTS_OF_A_LINE = 1024, HOST_FALL_SECONDS = 10 };
+enum {
+	MAX_HOSTS_OF_A_LINE = 1024,
+	HOST_FALL_SECONDS = 10,
+	SETTLING_SECONDS = 3
+};
 
 struct osm_incidents {
 	/* From a host's name to the adapter of it that was last warned of. */
@@ -332,6 +336,15 @@ static void copy_drain(void *ref, void *is_drained, void *drains)
 				 g_memdup2(ref, sizeof(struct osm_port_ref)));
 }
 
+/* A manager that has just handed over needs a moment to stand by. */
+static bool lacks_standby(const struct osm_sm *sm, osm_time date)
+{
+	return !osm_election_successor(&sm->election) &&
+	       (!sm->election.peers->len ||
+		date - sm->incidents->alone_since >
+			OSM_SECONDS(SETTLING_SECONDS));
+}
+
 struct osm_evidence *osm_sm_evidence(const struct osm_sm *sm,
 				     struct osm_snapshot *snapshot)
 {
@@ -348,7 +361,7 @@ struct osm_evidence *osm_sm_evidence(const struct osm_sm *sm,
 		return evidence;
 	osm_damping_add_evidence(sm, evidence);
 	osm_isolation_add_evidence(sm, evidence);
-	if (!osm_election_successor(&sm->election))
+	if (lacks_standby(sm, evidence->now))
 		osm_evidence_add(
 			evidence,
 			&(struct osm_fault){

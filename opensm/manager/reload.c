@@ -59,7 +59,8 @@ static void give_verdict(void *data)
 }
 
 /* The policy of the file with the edits. A clash refuses the reload. */
-static struct osm_policy *try_with_edits(struct osm_reload *reload)
+static struct osm_policy *try_with_edits(struct osm_reload *reload,
+					 struct osm_notes *notes)
 {
 	const struct osm_tenants *t = &reload->sm->tenants;
 	struct osm_hosts hosts = t->hosts(t->data);
@@ -68,7 +69,7 @@ static struct osm_policy *try_with_edits(struct osm_reload *reload)
 	hosts.names = reload->settings.names;
 	if (reload->settings.config)
 		policy = osm_tenants_try_file(t, reload->settings.policy,
-					      &hosts, &reload->notes);
+					      &hosts, notes);
 	if (!policy)
 		osm_settings_clear(&reload->settings);
 	return policy;
@@ -77,7 +78,7 @@ static struct osm_policy *try_with_edits(struct osm_reload *reload)
 static void end_trial(void *data)
 {
 	struct osm_reload *reload = data;
-	g_autoptr(osm_policy) policy = try_with_edits(reload);
+	g_autoptr(osm_policy) policy = try_with_edits(reload, &reload->notes);
 
 	if (policy)
 		osm_settings_set_policy(&reload->settings, policy);
@@ -125,10 +126,14 @@ static void put_in_force(void *data)
 {
 	g_autoptr(osm_reload) reload = data;
 	struct osm_sm *sm = reload->sm;
+	g_auto(osm_notes) of_trial = { 0 };
 
-	osm_policy_unref(try_with_edits(reload));
+	osm_policy_unref(try_with_edits(reload, &of_trial));
+	/* The warnings of a file that is taken come again, as faults. */
 	if (reload->settings.config)
 		reopen_log(sm, reload);
+	else
+		osm_notes_append(&reload->notes, &of_trial);
 	give_verdict(reload);
 	sm->tally.reloads++;
 	osm_sm_judge_files(sm, &reload->notes);

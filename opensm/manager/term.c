@@ -14,6 +14,8 @@ void osm_term_begin(struct osm_sm *sm)
 	osm_improve_begin(sm);
 	osm_log_event(sm->log, OSM_LOG_INFO, "sm.elected",
 		      "Entering MASTER state: this manager runs the subnet.");
+	if (sm->election.other_master != OSM_NO_OTHER_MASTER)
+		osm_sm_summarize(sm, "Taking the subnet over");
 }
 
 void osm_term_end(struct osm_sm *sm)

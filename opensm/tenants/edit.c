@@ -109,15 +109,21 @@ static bool gives_keys(const struct osm_edit *edit)
 	       edit->action == OSM_EDIT_ADD || edit->action == OSM_EDIT_REPLACE;
 }
 
-/* Most adapters give their first port the node's GUID. */
-static bool is_only_a_node(const struct osm_fabric *fabric, uint64_t guid)
+/*
+ * Most adapters give their first port the node's GUID, and that port may be
+ * down. But a removal that does nothing must not pass for one that has worked.
+ */
+static bool is_only_a_node(const struct editor *e, uint64_t guid)
 {
-	struct osm_node *node = g_hash_table_lookup(fabric->by_guid, &guid);
+	const struct osm_node *node =
+		g_hash_table_lookup(e->hosts.fabric->by_guid, &guid);
 
-	for (unsigned i = 1; node && i <= node->info.num_ports; i++)
-		if (!node->ports[i].guid || node->ports[i].guid == guid)
-			return false;
-	return node;
+	if (!node || osm_view_guid(e->hosts.view, guid))
+		return false;
+	if (!gives_keys(e->edit))
+		return e->old && !osm_clause_seat(e->old, guid) &&
+		       node->ports[1].guid != guid;
+	return node->ports[1].guid && node->ports[1].guid != guid;
 }
 
 static bool add_seat(struct editor *e, uint64_t guid,
@@ -131,8 +137,7 @@ static bool add_seat(struct editor *e, uint64_t guid,
 	if (!guid || guid == UINT64_MAX)
 		return osm_fail(e->error, EINVAL,
 				"0x%" PRIx64 " is no port's GUID", guid);
-	if (gives_keys(e->edit) && !osm_view_guid(e->hosts.view, guid) &&
-	    is_only_a_node(e->hosts.fabric, guid))
+	if (is_only_a_node(e, guid))
 		return osm_fail(
 			e->error, EINVAL,
 			"0x%016" PRIx64

@@ -195,8 +195,16 @@ struct osm_policy *osm_tenants_try_file(const struct osm_tenants *t,
 		osm_charter_copy(t && t->draft ? t->draft
 				 : t	       ? t->charter
 					       : NULL);
+	struct osm_policy *policy = put_file(charter, 0, file, hosts, notes);
+	const struct osm_clause *unknown =
+		osm_charter_find(charter, OSM_WORD, 0);
 
-	return put_file(charter, 0, file, hosts, notes);
+	if (policy && unknown && hosts->fabric)
+		osm_note(
+			notes, OSM_LOG_WARNING, "partitions.unknown",
+			"The partitions file names %s, but no host has that name now.",
+			unknown->text);
+	return policy;
 }
 
 static void set_own_file(struct osm_tenants *t, struct osm_policy *file)

@@ -170,6 +170,8 @@ class Commands(Daemon):
         wait_for(lambda: "has our state" in str(self.osmctl("status", "--socket", first)), "the same rules")
         self.assertIn("does not run the subnet", self.osmctl("drain", "spine2", status=1)["error"])
         self.osmctl("handover", "--socket", first)
+        self.assertIn("drained", self.osmctl("health")["not_judged"])
+        self.assertIn("Subnet up", self.osmctl("status")["summary"])
         self.assertIn("host5", self.on("host5", "saquery", "-N"))
         self.assertEqual([drain["name"] for drain in self.osmctl("status")["drains"]], ["spine1"])
         self.assertRegex(self.on("host5", "sminfo"), "0x2c90300000091.*MASTER")

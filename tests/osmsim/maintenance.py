@@ -130,7 +130,7 @@ class Drains(Site):
         self.manage(OPENSM, *self.flags)
         self.assertEqual(self.drains(), [drain])
         self.assertNotIn("switch.absent", str(self.osmctl("health", status=1)))
-        self.osmctl("undrain", "spine1")
+        self.assertIn("absent", self.osmctl("undrain", "spine1")["state"])
         self.assertEqual(self.osmctl("health", status=1)["faults"][0]["kind"], "switch.absent")
 
     def test_force_gives_the_hosts_up(self):

@@ -57,6 +57,15 @@ class Commands(Tenants):
         self.assertEqual(len(re.findall(r"host[235] .* leaves 'green' .*; by \w+, in generation",
                                         (self.dir / "state" / "tenants.log").read_text())), 3)
 
+    def test_names_come_on_lines_and_may_be_misspelt(self):
+        self.start()
+        self.edit("create", "green", "host2\nhost3", "--pkey", "0x30")
+        self.assertEqual([self.keys(host) for host in (2, 3)], [{"8030"}] * 2)
+        self.assertEqual(len(self.osmctl("nodes", "host2\r\nhost3\nhost4")["nodes"]), 3)
+        self.rules.write_text(CLOSED + "red=0x10 : hots5;\n")
+        for words in ("reload", "--dry-run"), ("reload",):
+            self.assertEqual(str(self.osmctl(*words)["findings"]).count("hots5"), 1)
+
     def test_a_refusal_changes_nothing(self):
         self.start()
         self.edit("create", "own", "host2", "--exclusive", "--pkey", "0x30")
@@ -68,6 +77,7 @@ class Commands(Tenants):
                                   (1, "is exclusive", "add own host3 host5"), (1, "is exclusive", "add open host2"),
                                   (1, "no host has the name nobody", "add open host3 nobody"),
                                   (1, "a node's GUID", "add open 0x0002c90300000030"),
+                                  (1, "a node's GUID", "remove own 0x0002c90300000020"),
                                   (1, "starts with a letter", "create a;b"), (1, "no partition", "delete none"),
                                   (2, "P_Key is from", "create other --pkey 0x8000"), (2, "usage", "add open"),
                                   (2, "usage", "add open host3 --exclusive"), (2, "expected create", "make open")]:

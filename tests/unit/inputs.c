@@ -45,6 +45,45 @@ static void what_is_not_seen_does_not_count(void)
 		"red=0x0002 :\n\t0x0000000000000021=full;\nDefault=0x7fff :\n\tALL=full;\n");
 }
 
+static void partitions_take_guids_with_colons(void)
+{
+	g_auto(osm_settings) settings = { 0 };
+	g_autofree char *said = load(
+		&settings, "partition_config_file",
+		"red=2:00:02:c9:02:00:00:00:10=full,\nb8ce:f603:0000:0020;\n");
+	g_autofree char *rules = osm_policy_export(settings.policy);
+
+	CHECK_TEXT(said, "");
+	CHECK_CONTAINS(rules, "0x0002c90200000010=full");
+	CHECK_CONTAINS(rules, "0xb8cef60300000020");
+}
+
+static void options_that_would_surprise_are_named(void)
+{
+	static const char *const cases[][2] = {
+		{ "qos true", "OpenSM takes it as FALSE" },
+		{ "isolate_bad_links TRUE", "without perfmgr" },
+		{ "metrics_port_counters TRUE", "without perfmgr" },
+		{ "event_hook /no/such/program now", "program is no program" },
+		{ "qos TRUE\nlmc_esp0 no\nperfmgr TRUE\nisolate_bad_links TRUE\nevent_hook /bin/sh" },
+	};
+
+	for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+		g_auto(osm_notes) notes = { 0 };
+		g_autoptr(osm_config) config = osm_config_load(
+			(const char *[]){ "opensm", "-F",
+					  test_file("conf", cases[i][0]),
+					  NULL },
+			&notes);
+
+		REQUIRE(config);
+		osm_config_check_files(config, &notes);
+		REQUIRE(notes.count == (cases[i][1] != NULL));
+		if (notes.count)
+			CHECK_CONTAINS(notes.at->text, cases[i][1]);
+	}
+}
+
 static void a_dump_keeps_its_coloured_lines(void)
 {
 	g_auto(osm_settings) settings = { 0 };
@@ -91,6 +130,8 @@ static void what_an_engine_does_not_get_is_said(void)
 }
 
 TEST_MAIN(TEST(what_is_not_seen_does_not_count),
+	  TEST(partitions_take_guids_with_colons),
+	  TEST(options_that_would_surprise_are_named),
 	  TEST(a_dump_keeps_its_coloured_lines),
 	  TEST(guids_count_as_any_tool_prints_them),
 	  TEST(what_an_engine_does_not_get_is_said))
