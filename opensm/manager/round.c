@@ -137,7 +137,6 @@ static bool has_two_sm_lids(const struct osm_fabric *fabric)
 	return has_ours && has_other;
 }
 
-/* A Set that timed out before we forgot the fabric may still land. */
 static void doubt_all_writes(struct osm_fabric *fabric)
 {
 	osm_each_node(fabric, node) {
@@ -148,6 +147,16 @@ static void doubt_all_writes(struct osm_fabric *fabric)
 			port->pkeys_doubtful = port->pkeys_known;
 		}
 	}
+}
+
+/* It looks once now, and once when that manager's last Sets have landed. */
+static void doubt_others_work(struct osm_sm *sm)
+{
+	if (!(sm->sweep.reasons & OSM_LOOK_HEAVY))
+		osm_sweep_request(sm, OSM_LOOK_HEAVY, "another manager's work",
+				  0);
+	doubt_all_writes(sm->fabric);
+	osm_schedule_audit(sm);
 }
 
 void osm_round_take_discovery(struct osm_sm *sm)
@@ -166,11 +175,10 @@ void osm_round_take_discovery(struct osm_sm *sm)
 	if ((!has_programmed(sm) || sm->term->rereads_managers) &&
 	    !discovery->is_void && !discovery->scope.nodes) {
 		sm->term->rereads_managers = false;
-		if (!(sm->sweep.reasons & OSM_LOOK_HEAVY) &&
-		    has_two_sm_lids(sm->fabric))
-			osm_sweep_request(sm, OSM_LOOK_HEAVY,
-					  "another manager's work", 0);
+		if (has_two_sm_lids(sm->fabric))
+			doubt_others_work(sm);
 	}
+	/* A Set that timed out before we forgot the fabric may still land. */
 	if (discovery->adopted && sm->next.reasons & OSM_LOOK_AUDIT)
 		doubt_all_writes(sm->fabric);
 	if (!discovery->is_void)

@@ -208,6 +208,25 @@ static void a_dead_managers_address_that_lands_late_is_undone(void)
 	judge(w, PORT(9));
 }
 
+/* A manager that dies in its takeover has set its own port, if nothing else. */
+static void any_late_set_of_a_broken_takeover_is_undone(void)
+{
+	g_autoptr(world) w = world_sample();
+	const char *rules = test_file("rules", "Default=0x7fff: ALL=full;");
+
+	world_launch(w, "-P %s", rules);
+	world_run(w, 1);
+	PORT(9)->info.sm_lid = PORT(9)->info.lid;
+	world_launch(w, "-P %s", rules);
+	world_run(w, 1);
+	judge(w, PORT(1));
+	PORT(5)->info.sm_lid = PORT(9)->info.lid;
+	osm_sim_set_pkey(PORT(6), 1, RED);
+	world_run(w, 15);
+	judge(w, PORT(1));
+	CHECK(osm_sim_pkey_index(PORT(6), RED) < 0, "the key stays");
+}
+
 static void other_options_are_named_until_they_agree(void)
 {
 	g_autofree char *flag = g_strconcat(
@@ -517,6 +536,7 @@ TEST_MAIN(TEST(a_crash_is_covered_within_2_s),
 	  TEST(a_standby_whose_own_port_was_silent_takes_over),
 	  TEST(the_work_of_a_master_that_died_meanwhile_is_undone),
 	  TEST(a_dead_managers_address_that_lands_late_is_undone),
+	  TEST(any_late_set_of_a_broken_takeover_is_undone),
 	  TEST(other_options_are_named_until_they_agree),
 	  TEST(routing_options_that_both_reload_cost_no_second_routing),
 	  TEST(a_standbys_new_priority_counts_without_timed_sweeps),
