@@ -89,20 +89,32 @@ static const struct line {
 };
 /* clang-format on */
 
+/* OpenSM writes a name as it is, but we write \xNN for an awkward byte. */
+static const char *read_name(const char *text, uint8_t *name)
+{
+	const char *end = *text == '\'' ? strrchr(++text, '\'') : NULL;
+
+	for (unsigned i = 0; end && text < end && i < NAME_BITS / 8; i++) {
+		bool is_escaped = g_str_has_prefix(text, "\\x") &&
+				  g_ascii_isxdigit(text[2]) &&
+				  g_ascii_isxdigit(text[3]);
+
+		name[i] = is_escaped ? 16 * g_ascii_xdigit_value(text[2]) +
+					       g_ascii_xdigit_value(text[3])
+				     : *text;
+		text += is_escaped ? 4 : 1;
+	}
+	return end;
+}
+
 /* Returns what follows the value, or NULL. */
 static const char *read_value(const char *text, const struct column *c,
 			      uint8_t *record)
 {
-	char *end = c->width == NAME_BITS && *text == '\''
-			    ? strrchr(text + 1, '\'')
-			    : NULL;
+	char *end;
 
-	if (c->width == NAME_BITS) {
-		if (end)
-			memcpy(record + c->offset / 8, text + 1,
-			       MIN(end - text - 1, NAME_BITS / 8));
-		return end;
-	}
+	if (c->width == NAME_BITS)
+		return read_name(text, record + c->offset / 8);
 	for (unsigned done = 0; done < c->width;
 	     done += 64, text = end + (*end == ':')) {
 		ib_set_bits(record, c->offset + done, MIN(c->width, 64),
@@ -263,7 +275,7 @@ static void write_line(GString *text, const struct osm_sa_copy *s,
 		g_string_append(text, c->label);
 		if (name) {
 			osm_text_escape(g_string_append_c(text, '\''), name,
-					"'");
+					strstr(name, "\\x") ? "'\\" : "'");
 			g_string_append_c(text, '\'');
 		}
 		for (unsigned done = 0; !name && done < c->width; done += 64)

@@ -98,6 +98,21 @@ class Clients(Served):
             manager = self.manage(binary, "-F", conf, "-S", dump.rename(self.dir / "handed-over"))
             self.assertEqual(records(), before, binary)
 
+    def test_a_dump_keeps_any_name_of_a_service(self):
+        self.serve()
+        conf, dump = self.write("opensm.conf", "sa_db_dump TRUE\n"), self.dir / "opensm-sa.dump"
+        manager = self.manage(OPENSM, "-F", conf)
+        gid = "fe800000000000000002c90300000051"
+        names = [name.ljust(64, b"\0").hex() for name in (b"it's", b"a\nb\xff", rb"c:\x41", rb"d:\e", 64 * b"'")]
+        self.ask("host5", [(2, 0x31, 0x57, f"{n:016x}{gid}ffff0000ffffffff{0:032x}{name}", 0)
+                           for n, name in enumerate(names, 1)])
+        wait_for(lambda: dump.exists() and dump.read_text().count("Service Record") == len(names), "the dump")
+        self.stop(manager)
+        self.env["OSM_CACHE_DIR"] = str(self.dir / "empty")
+        self.manage(OPENSM, "-F", conf, "-S", dump.rename(self.dir / "handed-over"))
+        (_, table), = self.ask("host5", [(0x12, 0x31, 0, "", 1)])
+        self.assertEqual([record[2 * 48:2 * 112] for record in sorted(table)], names)
+
     def test_ibccquery_and_perfquery_agree_with_us(self):
         conf = (
             "congestion_control TRUE\ncc_sw_cong_setting_control_map 0x1f\ncc_sw_cong_setting_victim_mask 0x1e\n"
