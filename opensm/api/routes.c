@@ -155,8 +155,9 @@ static bool take_fields(struct osm_route *route, JsonObject *body)
 /*
  * Whether it is one bracketed whole, of plain shape. json-glib would also take
  * scripts and several values in a row, and would cut a string short at a NUL.
+ * Of a field that comes twice it keeps the last, so the fields are counted too.
  */
-static bool is_one_object(const char *text)
+static bool is_one_object(const char *text, unsigned *n_fields)
 {
 	const char *at = text + strspn(text, " \t\r\n");
 	unsigned depth = 0, brackets = 0;
@@ -174,6 +175,8 @@ static bool is_one_object(const char *text)
 			brackets++;
 		} else if (!is_quoted && strchr("]}", *at)) {
 			depth--;
+		} else if (!is_quoted && *at == ':') {
+			*n_fields += depth == 1;
 		} else if (!is_quoted && strchr("'/#", *at)) {
 			return false;
 		}
@@ -190,19 +193,22 @@ static void take_body(struct osm_route *route, enum osm_edit_action action,
 		(g_str_has_prefix(body->str, "\xef\xbb\xbf") ? 3 : 0);
 	g_autoptr(GError) error = NULL;
 	g_autoptr(JsonNode) root = NULL;
+	unsigned n_fields = 0;
 
 	route->kind = OSM_ROUTE_EDIT;
 	route->edit.action = action;
 	route->edit.may_create = true;
 	if (g_utf8_validate_len(body->str, body->len, NULL) &&
-	    is_one_object(text))
+	    is_one_object(text, &n_fields))
 		root = json_from_string(text, &error);
-	if (root && JSON_NODE_HOLDS_OBJECT(root))
-		take_fields(route, json_node_get_object(root));
-	else
+	if (!root || !JSON_NODE_HOLDS_OBJECT(root))
 		refuse(route, 400, "the body is no JSON object: %s",
 		       error ? error->message
 			     : "expected one {...} in UTF-8, with strings in double quotes and no comments");
+	else if (json_object_get_size(json_node_get_object(root)) < n_fields)
+		refuse(route, 400, "the body has the same field twice");
+	else
+		take_fields(route, json_node_get_object(root));
 }
 
 /* The rest of the path is "PKEY" or "PKEY/guids/LIST". */

@@ -235,6 +235,7 @@ class Api(Tenants):
         self.start(self.conf)
         before, one = self.osmctl("partition", "export"), {"pkey": "0x30", "guids": [guid(2)]}
         bodies = ["", "[]", "{", "{}{}", '{"pkey": "0x30"}', '{"a":' + "[" * 10**5 + "]" * 10**5 + "}", b"{\xff}"]
+        bodies += ['{"pkey": "0x30", "membership": "limited", "guids": ["%s"], "membership": "full"}' % guid(2)]
         bodies += [one | change for change in ({"pkey": 48}, {"pkey": "0x8030"}, {"pkey": "0x0"}, {"index0": "yes"},
                                                {"guids": [guid(2), "12"]}, {"guids": guid(2)}, {"membership": "all"},
                                                {"guids": [guid(2), 16 * "0"]}, {"memberships": []},
