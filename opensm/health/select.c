@@ -165,6 +165,12 @@ GArray *osm_select_absent(const struct osm_evidence *evidence, char **words,
 
 		if (!names)
 			return NULL;
+		if (!osm_roster_has_name(evidence->roster, names)) {
+			osm_answer_refuse(
+				answer, "no node is known by the name '%.200s'",
+				*word);
+			return NULL;
+		}
 		for (unsigned i = 0; i < absences->len; i++)
 			is_picked[i] |=
 				names_absence(names, port, &all[i], cables);

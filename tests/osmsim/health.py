@@ -107,6 +107,9 @@ class Incidents(Served):
         self.assertEqual(self.call(OSMCTL, "events", "--kind", "link.errors,trap"), "")
         self.assertIn("link.down", self.call(OSMCTL, "events", "--kind", "LINK"))
         self.assertIn("--absent", self.osmctl("nodes", "host5", status=1)["error"])
+        for command in "nodes", "links":
+            self.assertIn("'hots5'", self.osmctl(command, "--absent", "hots5", status=1)["error"])
+            self.assertEqual(self.osmctl(command, "--absent", "host6")[command], [])
         self.osmctl("events", "--since", "1h", "--until", "2h", status=2)
         self.osmctl("forget", "host5")
         self.assertIn("link.down", self.call(OSMCTL, "events", "--node", "host5"))
