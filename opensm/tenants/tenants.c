@@ -337,6 +337,9 @@ static void take_masters_charter(struct osm_tenants *t)
 	osm_tenants_drop_draft(t);
 	t->charter = osm_charter_join(old, t->masters, t->author, guids);
 	t->own.is_due = t->has_lost_edits = false;
+	/* After a start on a broken file, only `old` has the last good one. */
+	if (!t->own.rules && !osm_tenants_file(t) && osm_charter_file(old))
+		set_own_file(t, osm_charter_file(old));
 	compile(t, was_due ? NULL : old);
 	osm_record_difference(t, old_policy,
 			      is_behind

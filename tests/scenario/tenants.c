@@ -1,5 +1,6 @@
 /* Partitions that are edited, and that outlast every change of manager. */
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "opensm/inspect/audit.h"
@@ -265,6 +266,28 @@ static void after_a_split_nobody_gains(void)
 	CHECK(has_fault(FIRST, "partitions.diverged"), "no fault");
 	edit(w, FIRST, OSM_EDIT_CONFIRM, NULL);
 	CHECK(!has_fault(FIRST, "partitions.diverged"), "the fault stays");
+}
+
+/* The second has only the last good file, as after an upgrade from 0.1.0. */
+static void a_join_keeps_the_last_good_file(void)
+{
+	g_autoptr(world) w = pair(CLOSED "red=0x10: 0x0002c90300000021=full;");
+	g_autofree char *store =
+		g_build_filename(SECOND->state, "tenants", NULL);
+
+	world_kill(FIRST);
+	world_kill(SECOND);
+	REQUIRE(!remove(store));
+	test_file("first", "red=0x10: 0x");
+	test_file("second", "red=0x10: 0x");
+	launch(w, 1);
+	world_run(w, 10);
+	edit(w, SECOND, OSM_EDIT_ADD, "host5");
+	launch(w, 0);
+	world_run(w, 40);
+	CHECK_EQUAL(state_of(w, PORT(1)), IB_SM_MASTER);
+	CHECK(holds(PORT(2), RED), "the file's tenant is gone");
+	CHECK(holds(PORT(5), GREEN), "the edit is gone");
 }
 
 static unsigned managers_without_edit(struct world *w, struct manager *manager)
@@ -547,6 +570,7 @@ TEST_MAIN(TEST(a_reload_outlasts_the_master),
 	  TEST(a_stale_master_believes_the_ports),
 	  TEST(a_start_on_a_changed_file_undoes_no_removal),
 	  TEST(after_a_split_nobody_gains),
+	  TEST(a_join_keeps_the_last_good_file),
 	  TEST(a_master_that_was_never_copied_is_counted),
 	  TEST(a_master_that_is_out_of_reach_is_counted),
 	  TEST(nothing_is_acknowledged_beside_a_second_master),
