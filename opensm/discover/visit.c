@@ -106,13 +106,37 @@ static void ask_outer_ports(struct osm_discovery *d, struct osm_node *node)
 			ask(d, port, IB_SMP_PORT_INFO, got_port);
 }
 
+static bool take_port0(struct osm_discovery *d, const struct osm_smp *smp)
+{
+	struct osm_port *port = smp->subject;
+
+	if (smp->status)
+		return false;
+	if (OSM_PORT(port, lid) != IB_GET(smp->data, port_info, lid) ||
+	    (!d->is_copy &&
+	     OSM_PORT(port, sm_lid) != IB_GET(smp->data, port_info, sm_lid)))
+		osm_forget_tables(port->node);
+	take_port_info(d, port, smp->data);
+	return true;
+}
+
+static void got_port0_after_clearing(void *data, const struct osm_smp *smp)
+{
+	if (take_port0(data, smp))
+		ask_outer_ports(data, ((struct osm_port *)smp->subject)->node);
+}
+
 static void cleared_change(void *data, const struct osm_smp *smp)
 {
 	struct osm_node *node = ((struct osm_port *)smp->subject)->node;
 
 	if (!smp->status)
 		memcpy(node->switch_info, smp->data, sizeof(node->switch_info));
-	ask_outer_ports(data, node);
+	if (node->ports->fresh)
+		ask_outer_ports(data, node);
+	else
+		ask(data, node->ports, IB_SMP_PORT_INFO,
+		    got_port0_after_clearing);
 }
 
 /* The flag is cleared first, so that no change after the reading is missed. */
@@ -136,17 +160,19 @@ static void read_switch(struct osm_discovery *d, struct osm_node *node)
 
 static void got_port0(void *data, const struct osm_smp *smp)
 {
-	struct osm_discovery *d = data;
-	struct osm_port *port = smp->subject;
+	if (take_port0(data, smp))
+		read_switch(data, ((struct osm_port *)smp->subject)->node);
+}
 
-	if (smp->status)
-		return;
-	if (OSM_PORT(port, lid) != IB_GET(smp->data, port_info, lid) ||
-	    (!d->is_copy &&
-	     OSM_PORT(port, sm_lid) != IB_GET(smp->data, port_info, sm_lid)))
-		osm_forget_tables(port->node);
-	take_port_info(d, port, smp->data);
-	read_switch(d, port->node);
+/*
+ * Clearing the flag hides a restart just before it, which then only port 0
+ * shows. So that is read last, unless it must tell whose the switch is.
+ */
+static bool clears_before_port0(const struct osm_discovery *d,
+				const struct osm_node *node)
+{
+	return OSM_SWITCH(node, port_state_change) && d->in_charge &&
+	       !d->only_reads && node->ports->known;
 }
 
 static void got_switch(void *data, const struct osm_smp *smp)
@@ -167,7 +193,7 @@ static void got_switch(void *data, const struct osm_smp *smp)
 	if (OSM_SWITCH(node, port_state_change))
 		osm_each_port_of(node, port)
 			port->fresh = false;
-	if (port0->fresh)
+	if (port0->fresh || clears_before_port0(d, node))
 		read_switch(d, node);
 	else
 		ask(d, port0, IB_SMP_PORT_INFO, got_port0);
