@@ -103,37 +103,61 @@ static void watch_vports(struct osm_discovery *d, struct osm_port *port)
 	osm_transport_send(d->transport, &smp);
 }
 
-/* If it comes back, a second master may clear PortStateChange before we look.
- */
-static bool has_lost_its_cable(const struct osm_discovery *d,
-			       const struct osm_port *port)
+static bool is_unplugged(const struct osm_port *port)
 {
-	return osm_port_state(port) == IB_STATE_DOWN &&
-	       osm_ledger_cable(d->ledger, port);
+	return port->num && !port->peer &&
+	       osm_port_state(port) == IB_STATE_DOWN;
 }
 
-/*
- * A link can fall back to Init with no trap and no PortStateChange. Reading all
- * ports in each sweep would cost too much, so each reads one on every switch.
- */
-static void watch_next_port(struct osm_discovery *d, struct osm_node *node)
+/* A link can fall back to Init with no trap and no PortStateChange. */
+static bool is_in_use(const struct osm_discovery *d,
+		      const struct osm_port *port)
+{
+	return port->peer ? osm_port_is_live(port)
+			  : is_unplugged(port) &&
+				    osm_ledger_cable(d->ledger, port);
+}
+
+/* If a link comes up, a second master may clear PortStateChange before us. */
+static bool is_spare(const struct osm_discovery *d, const struct osm_port *port)
+{
+	return is_unplugged(port) && !osm_ledger_cable(d->ledger, port);
+}
+
+static void watch_port(struct osm_discovery *d, struct osm_port *port)
+{
+	struct osm_smp smp =
+		osm_port_smp(port, IB_SMP_PORT_INFO, got_watched_port);
+
+	osm_transport_send(d->transport, &smp);
+	if (port->peer)
+		watch_vports(d, port->peer);
+}
+
+static void watch_next_port(struct osm_discovery *d, struct osm_node *node,
+			    uint8_t *last, __typeof__(is_spare) *is_wanted)
 {
 	for (unsigned i = 0; i < node->info.num_ports; i++) {
-		struct osm_port *port;
-		struct osm_smp smp;
-
-		node->last_watched_port =
-			node->last_watched_port % node->info.num_ports + 1;
-		port = &node->ports[node->last_watched_port];
-		if (port->peer ? !osm_port_is_live(port)
-			       : !has_lost_its_cable(d, port))
-			continue;
-		smp = osm_port_smp(port, IB_SMP_PORT_INFO, got_watched_port);
-		osm_transport_send(d->transport, &smp);
-		if (port->peer)
-			watch_vports(d, port->peer);
-		return;
+		*last = *last % node->info.num_ports + 1;
+		if (is_wanted(d, &node->ports[*last])) {
+			watch_port(d, &node->ports[*last]);
+			return;
+		}
 	}
+}
+
+/* Reading all ports in each sweep would cost too much, so they take turns. */
+static void watch_ports(struct osm_discovery *d, struct osm_node *node)
+{
+	/* Managers that start together all clear the flag of a new switch. */
+	if (!node->last_watched_port) {
+		osm_each_port_of(node, port)
+			if (is_spare(d, port))
+				watch_port(d, port);
+	} else {
+		watch_next_port(d, node, &node->last_watched_spare, is_spare);
+	}
+	watch_next_port(d, node, &node->last_watched_port, is_in_use);
 }
 
 /* A heavy sweep gives a device another try at what it has refused. */
@@ -157,7 +181,7 @@ void osm_read_vendor_attributes(struct osm_discovery *d, struct osm_node *node)
 	else if (osm_is_switch(node) && d->in_charge && !d->focus &&
 		 !d->changes.links_came && !d->changes.links_went &&
 		 !d->changes.links_bounced)
-		watch_next_port(d, node);
+		watch_ports(d, node);
 	if (!osm_has_mlnx_attributes(node))
 		return;
 	if (osm_is_switch(node) &&

@@ -72,7 +72,8 @@ struct osm_node {
 	uint64_t switch_echo;
 	/* Passes in a row in which one of its links changed. */
 	unsigned unsteady_passes;
-	uint8_t last_watched_port; /* Routine sweeps read one port in turn. */
+	/* Routine sweeps read one port in use and one spare port, in turn. */
+	uint8_t last_watched_port, last_watched_spare;
 	bool refuses_mft_top;
 	bool adaptive_routing_known, adaptive_routing;
 	uint16_t adaptive_routing_sls;

@@ -535,6 +535,59 @@ static void a_link_that_falls_to_init_unseen_comes_back(void)
 	CHECK_CONTAINS(world_news(w), "link.bounced");
 }
 
+/* Another manager clears PortStateChange, as one does that starts beside us. */
+static void bring_up_unseen(struct world *w, struct osm_sim_port *host)
+{
+	world_configure(w, "all", "no_traps");
+	osm_sim_mend(host);
+	host->peer->node->switch_info.port_state_change = false;
+}
+
+static void a_new_link_that_comes_up_unseen_is_found(void)
+{
+	g_autoptr(world) w = world_sample();
+
+	osm_sim_cut(PORT(6));
+	osm_sim_cut(PORT(12));
+	world_launch(w, "-s 10");
+	world_run(w, 1);
+	bring_up_unseen(w, PORT(12));
+	world_run(w, 10);
+	CHECK_EQUAL(PORT(12)->info.state, IB_STATE_ACTIVE);
+	world_run(w, 30);
+	bring_up_unseen(w, PORT(6));
+	/* Its leaf has four spare ports, and each sweep reads one. */
+	world_run(w, 4 * 10 + 1);
+	CHECK_EQUAL(PORT(6)->info.state, IB_STATE_ACTIVE);
+	judge_from_local(w);
+}
+
+static void restart_during_a_look(const char *name, unsigned ms)
+{
+	g_autoptr(world) w = world_sample();
+
+	world_configure(w, "all", "round_trip=2ms no_traps");
+	world_launch(w, "-s 10");
+	world_run(w, 5);
+	osm_sim_cut(world_port(w, name, 2));
+	for (world_zero_counters(w); !smps(w);)
+		osm_clock_advance(w->clock, osm_clock_next(w->clock));
+	osm_clock_advance(w->clock, OSM_MS(ms));
+	osm_sim_reset(world_node(w, name));
+	world_run(w, 30);
+	CHECK(judge_from_local(w), "%s restarts after %u ms", name, ms);
+}
+
+/* The Set that clears PortStateChange also gives it its old LinearFDBTop. */
+static void a_switch_may_restart_at_any_moment_of_a_look(void)
+{
+	for (unsigned ms = 0; ms < 30; ms++) {
+		restart_during_a_look("leaf1", ms);
+		restart_during_a_look("spine1", ms);
+		restart_during_a_look("leaf2", ms);
+	}
+}
+
 static void a_port_that_would_sleep_is_made_to_poll(void)
 {
 	g_autoptr(world) w = world_sample();
@@ -567,4 +620,6 @@ TEST_MAIN(TEST(late_answers_count_and_are_not_asked_for_again),
 	  TEST(xdr_runs_at_its_real_rate), TEST(fdr10_is_told_from_qdr),
 	  TEST(an_adapter_with_planes_is_refused_whole),
 	  TEST(a_link_that_falls_to_init_unseen_comes_back),
+	  TEST(a_new_link_that_comes_up_unseen_is_found),
+	  TEST(a_switch_may_restart_at_any_moment_of_a_look),
 	  TEST(a_port_that_would_sleep_is_made_to_poll))
