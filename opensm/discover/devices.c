@@ -62,16 +62,25 @@ static void got_adaptive_routing(void *data, const struct osm_smp *smp)
 		node->adaptive_routing = false;
 }
 
+static bool is_as_we_left_it(const struct osm_port *port, const uint8_t *info)
+{
+	unsigned state = IB_GET(info, port_info, state);
+
+	if (!port->num)
+		return OSM_PORT(port, lid) == IB_GET(info, port_info, lid) &&
+		       OSM_PORT(port, sm_lid) ==
+			       IB_GET(info, port_info, sm_lid);
+	return port->peer ? state >= IB_STATE_ACTIVE : state == IB_STATE_DOWN;
+}
+
 static void got_watched_port(void *data, const struct osm_smp *smp)
 {
 	struct osm_discovery *d = data;
 	struct osm_port *port = smp->subject;
-	unsigned state = IB_GET(smp->data, port_info, state);
 
-	if (smp->status ||
-	    (port->peer ? state >= IB_STATE_ACTIVE : state == IB_STATE_DOWN))
+	if (smp->status || is_as_we_left_it(port, smp->data))
 		return;
-	/* The next round reads the link, and finds that it has changed. */
+	/* The next round reads the port, and finds that it has changed. */
 	port->fresh = false;
 	if (port->peer)
 		port->peer->fresh = false;
@@ -109,10 +118,15 @@ static bool is_unplugged(const struct osm_port *port)
 	       osm_port_state(port) == IB_STATE_DOWN;
 }
 
-/* A link can fall back to Init with no trap and no PortStateChange. */
+/*
+ * A link can fall back to Init with no trap and no PortStateChange. Nor does a
+ * switch tell us when another manager has pointed its port 0 elsewhere.
+ */
 static bool is_in_use(const struct osm_discovery *d,
 		      const struct osm_port *port)
 {
+	if (!port->num)
+		return true;
 	return port->peer ? osm_port_is_live(port)
 			  : is_unplugged(port) &&
 				    osm_ledger_cable(d->ledger, port);
@@ -137,8 +151,8 @@ static void watch_port(struct osm_discovery *d, struct osm_port *port)
 static void watch_next_port(struct osm_discovery *d, struct osm_node *node,
 			    uint8_t *last, __typeof__(is_spare) *is_wanted)
 {
-	for (unsigned i = 0; i < node->info.num_ports; i++) {
-		*last = *last % node->info.num_ports + 1;
+	for (unsigned i = 0; i <= node->info.num_ports; i++) {
+		*last = (*last + 1) % (node->info.num_ports + 1);
 		if (is_wanted(d, &node->ports[*last])) {
 			watch_port(d, &node->ports[*last]);
 			return;
@@ -150,7 +164,8 @@ static void watch_next_port(struct osm_discovery *d, struct osm_node *node,
 static void watch_ports(struct osm_discovery *d, struct osm_node *node)
 {
 	/* Managers that start together all clear the flag of a new switch. */
-	if (!node->last_watched_port) {
+	if (!node->is_watched) {
+		node->is_watched = true;
 		osm_each_port_of(node, port)
 			if (is_spare(d, port))
 				watch_port(d, port);

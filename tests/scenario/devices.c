@@ -562,6 +562,22 @@ static void a_new_link_that_comes_up_unseen_is_found(void)
 	judge_from_local(w);
 }
 
+static void a_switch_that_obeys_a_dead_manager_is_won_back(void)
+{
+	g_autoptr(world) w = world_sample();
+	struct osm_sim_port *port0 = world_port(w, "leaf2", 0);
+	unsigned ours;
+
+	world_launch(w, "-s 10");
+	world_run(w, 25);
+	ours = port0->info.sm_lid;
+	port0->info.sm_lid = 99;
+	/* Each sweep reads one of its ports. */
+	world_run(w, (port0->node->info.num_ports + 1) * 10);
+	CHECK_EQUAL(port0->info.sm_lid, ours);
+	judge_from_local(w);
+}
+
 static void restart_during_a_look(const char *name, unsigned ms)
 {
 	g_autoptr(world) w = world_sample();
@@ -621,5 +637,6 @@ TEST_MAIN(TEST(late_answers_count_and_are_not_asked_for_again),
 	  TEST(an_adapter_with_planes_is_refused_whole),
 	  TEST(a_link_that_falls_to_init_unseen_comes_back),
 	  TEST(a_new_link_that_comes_up_unseen_is_found),
+	  TEST(a_switch_that_obeys_a_dead_manager_is_won_back),
 	  TEST(a_switch_may_restart_at_any_moment_of_a_look),
 	  TEST(a_port_that_would_sleep_is_made_to_poll))
