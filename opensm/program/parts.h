@@ -47,6 +47,7 @@ bool osm_pkeys_are_set(const struct osm_program *p,
 void osm_revoke_pkeys(struct osm_program *p, struct osm_port *port);
 /* Adds to p->withheld, after all that could be revoked has been. */
 void osm_review_revoked(struct osm_program *p, struct osm_port *port);
+void osm_confirm_pkeys(struct osm_program *p, struct osm_port *port);
 void osm_grant_pkeys(struct osm_program *p, struct osm_port *port);
 /* Limited members can reach the SA only once our port is a full member. */
 void osm_promote_own_port(struct osm_program *p, struct osm_node *node);

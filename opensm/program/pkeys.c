@@ -4,6 +4,8 @@
 #include "opensm/fabric/vports.h"
 #include "opensm/program/parts.h"
 
+enum { PKEY_AFTER_RESET = IB_PKEY_FULL | IB_PKEY_DEFAULT };
+
 static unsigned entries_in_use(const struct osm_program *p,
 			       const struct osm_port *port)
 {
@@ -131,6 +133,40 @@ void osm_revoke_pkeys(struct osm_program *p, struct osm_port *port)
 void osm_grant_pkeys(struct osm_program *p, struct osm_port *port)
 {
 	write_table(p, port, granted);
+}
+
+static void block_was_reread(void *data, const struct osm_smp *smp)
+{
+	struct osm_port *port = smp->subject;
+
+	if (smp->status) {
+		port->pkeys_known = false;
+		osm_note_refusal(data, port, smp->status);
+	} else {
+		osm_port_take_pkeys(port, smp->attr_mod, smp->data);
+	}
+}
+
+/*
+ * A host that reboots before we arm it is in Init again, and shows only by the
+ * keys it has lost. So keys that we would not write are read once more.
+ */
+void osm_confirm_pkeys(struct osm_program *p, struct osm_port *port)
+{
+	unsigned used = entries_in_use(p, port);
+	struct osm_smp smp;
+
+	if (osm_is_switch(port->node) || !port->pkeys_known ||
+	    osm_port_state(port) != IB_STATE_ARMED)
+		return;
+	/* A single block is about to be written, or has nothing to lose. */
+	if (used <= IB_PKEY_BLOCK_SIZE &&
+	    (!osm_pkeys_are_set(p, port) ||
+	     (used == 1 && osm_port_pkey(port, 0) == PKEY_AFTER_RESET)))
+		return;
+	smp = osm_port_smp(port, IB_SMP_PKEY_TABLE, block_was_reread);
+	for (unsigned i = 0; i < used; i += IB_PKEY_BLOCK_SIZE, smp.attr_mod++)
+		osm_transport_send(p->transport, &smp);
 }
 
 void osm_promote_own_port(struct osm_program *p, struct osm_node *node)

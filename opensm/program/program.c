@@ -291,6 +291,7 @@ static const struct phase {
 	{ .each_port = agree_on_vls },
 	{ .each_port = arm },
 	{ .each_port = arm_and_rekey },
+	{ .each_port = osm_confirm_pkeys },
 	{ .each_port = osm_grant_pkeys, .also_vports = true },
 	{ .each_switch = osm_compare_routes,
 	  .also_unresponsive = true,

@@ -270,6 +270,36 @@ static void a_switch_that_reboots_at_any_stage_ends_up_right(void)
 	}
 }
 
+static void reboot_once_its_keys_are_read(void *data,
+					  const struct osm_sim_smp *smp)
+{
+	struct osm_sim_node **host = data;
+
+	if (smp->node != *host || smp->attr_id != IB_SMP_PORT_INFO ||
+	    smp->method != IB_METHOD_SET)
+		return;
+	/* Its link was not up yet, so the lost keys are all that shows. */
+	for (unsigned i = 0; i < osm_sim_pkey_capacity(smp->port); i++)
+		osm_sim_set_pkey(smp->port, i, i ? 0 : 0xffff);
+	*host = NULL;
+}
+
+static void a_host_may_reboot_just_before_it_is_armed(void)
+{
+	g_autoptr(world) w = world_sample();
+	struct osm_sim_node *host = world_node(w, "host2");
+
+	start(w, BASE RED BLUE, "");
+	osm_sim_cut(&host->ports[1]);
+	world_run(w, 5);
+	osm_sim_observe(w->sim, reboot_once_its_keys_are_read, &host);
+	osm_sim_mend(&host->ports[1]);
+	world_run(w, 5);
+	CHECK(!host, "it never rebooted");
+	check_tenants(w);
+	CHECK_EQUAL(osm_sim_pkey(world_port(w, "host2", 1), 0), 0x7fff);
+}
+
 TEST_MAIN(TEST(the_switch_stops_a_host_that_forges_keys),
 	  TEST(both_and_indx0_shape_the_table),
 	  TEST(a_full_table_names_what_is_left_out),
@@ -281,4 +311,5 @@ TEST_MAIN(TEST(the_switch_stops_a_host_that_forges_keys),
 	  TEST(rights_go_before_others_come),
 	  TEST(a_member_that_cannot_be_expelled_blocks_newcomers),
 	  TEST(a_generated_key_survives_new_partitions),
-	  TEST(a_switch_that_reboots_at_any_stage_ends_up_right))
+	  TEST(a_switch_that_reboots_at_any_stage_ends_up_right),
+	  TEST(a_host_may_reboot_just_before_it_is_armed))
