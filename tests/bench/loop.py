@@ -17,7 +17,7 @@ def hosts():
     for shape in "fattree3:16", "fattree3:36":
         peer, _ = peer_loses_a_host(shape)
         ours, log = cpu_of_host_events(shape, 12, OURS)
-        assert log.count("node gone") == 6, log[-2000:]
+        assert log.count("link.down") == 6, log[-2000:]
         medians.append(statistics.median(ours))
         show(f"{shape} a host goes or comes, CPU, ms", statistics.median(peer), medians[-1])
         print(f"  Weft's median for going {statistics.median(ours[::2]):.1f}, for coming "
