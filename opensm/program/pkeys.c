@@ -153,19 +153,19 @@ static void block_was_reread(void *data, const struct osm_smp *smp)
  */
 void osm_confirm_pkeys(struct osm_program *p, struct osm_port *port)
 {
-	unsigned used = entries_in_use(p, port);
 	struct osm_smp smp;
 
 	if (osm_is_switch(port->node) || !port->pkeys_known ||
-	    osm_port_state(port) != IB_STATE_ARMED)
+	    osm_port_state(port) != IB_STATE_ARMED ||
+	    (port->n_pkeys == 1 && port->pkeys[0] == PKEY_AFTER_RESET))
 		return;
-	/* A single block is about to be written, or has nothing to lose. */
-	if (used <= IB_PKEY_BLOCK_SIZE &&
-	    (!osm_pkeys_are_set(p, port) ||
-	     (used == 1 && osm_port_pkey(port, 0) == PKEY_AFTER_RESET)))
+	/* Its only block is about to be written. */
+	if (entries_in_use(p, port) <= IB_PKEY_BLOCK_SIZE &&
+	    !osm_pkeys_are_set(p, port))
 		return;
 	smp = osm_port_smp(port, IB_SMP_PKEY_TABLE, block_was_reread);
-	for (unsigned i = 0; i < used; i += IB_PKEY_BLOCK_SIZE, smp.attr_mod++)
+	for (unsigned i = 0; i < port->n_pkeys;
+	     i += IB_PKEY_BLOCK_SIZE, smp.attr_mod++)
 		osm_transport_send(p->transport, &smp);
 }
 

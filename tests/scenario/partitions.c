@@ -300,6 +300,23 @@ static void a_host_may_reboot_just_before_it_is_armed(void)
 	CHECK_EQUAL(osm_sim_pkey(world_port(w, "host2", 1), 0), 0x7fff);
 }
 
+static void count_first_blocks(void *count, const struct osm_sim_smp *smp)
+{
+	*(unsigned *)count += smp->attr_id == IB_SMP_PKEY_TABLE &&
+			      !smp->attr_mod &&
+			      smp->port->guid == strtoull(H(2), NULL, 0);
+}
+
+static void a_host_with_no_keys_to_lose_is_read_once(void)
+{
+	g_autoptr(world) w = world_sample();
+	unsigned count = 0;
+
+	osm_sim_observe(w->sim, count_first_blocks, &count);
+	start(w, "Default=0x7fff: ALL=full;\n", "");
+	CHECK_EQUAL(count, 1);
+}
+
 TEST_MAIN(TEST(the_switch_stops_a_host_that_forges_keys),
 	  TEST(both_and_indx0_shape_the_table),
 	  TEST(a_full_table_names_what_is_left_out),
@@ -312,4 +329,5 @@ TEST_MAIN(TEST(the_switch_stops_a_host_that_forges_keys),
 	  TEST(a_member_that_cannot_be_expelled_blocks_newcomers),
 	  TEST(a_generated_key_survives_new_partitions),
 	  TEST(a_switch_that_reboots_at_any_stage_ends_up_right),
-	  TEST(a_host_may_reboot_just_before_it_is_armed))
+	  TEST(a_host_may_reboot_just_before_it_is_armed),
+	  TEST(a_host_with_no_keys_to_lose_is_read_once))
