@@ -163,7 +163,10 @@ static void watch_next_port(struct osm_discovery *d, struct osm_node *node,
 /* Reading all ports in each sweep would cost too much, so they take turns. */
 static void watch_ports(struct osm_discovery *d, struct osm_node *node)
 {
-	/* Managers that start together all clear the flag of a new switch. */
+	/*
+	 * A manager that started beside us may have cleared PortStateChange, so
+	 * the first routine sweep reads all spare ports.
+	 */
 	if (!node->is_watched) {
 		node->is_watched = true;
 		osm_each_port_of(node, port)

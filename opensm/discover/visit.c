@@ -165,8 +165,9 @@ static void got_port0(void *data, const struct osm_smp *smp)
 }
 
 /*
- * Clearing the flag hides a restart just before it, which then only port 0
- * shows. So that is read last, unless it must tell whose the switch is.
+ * If a switch restarts just before we clear PortStateChange, only the lost LID
+ * of its port 0 shows that. So port 0 is read after the clearing, unless we
+ * need its SM LID first, to know whether the flag is ours to clear.
  */
 static bool clears_before_port0(const struct osm_discovery *d,
 				const struct osm_node *node)

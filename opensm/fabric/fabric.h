@@ -74,7 +74,7 @@ struct osm_node {
 	unsigned unsteady_passes;
 	/* Routine sweeps read one port in use and one spare port, in turn. */
 	uint8_t last_watched_port, last_watched_spare;
-	bool is_watched; /* The first such sweep is behind us. */
+	bool is_watched; /* A routine sweep has read its ports before. */
 	bool refuses_mft_top;
 	bool adaptive_routing_known, adaptive_routing;
 	uint16_t adaptive_routing_sls;

@@ -148,8 +148,9 @@ static void block_was_reread(void *data, const struct osm_smp *smp)
 }
 
 /*
- * A host that reboots before we arm it is in Init again, and shows only by the
- * keys it has lost. So keys that we would not write are read once more.
+ * A host may reboot after we read its keys and before we arm it. Its port is in
+ * Init both times, so only the lost keys show that. Keys that already look
+ * right are therefore read again once the port is Armed.
  */
 void osm_confirm_pkeys(struct osm_program *p, struct osm_port *port)
 {
